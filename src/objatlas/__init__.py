@@ -1,0 +1,46 @@
+"""Unsupervised object discovery: a folder of pictures in, its categories out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from objatlas.core.errors import ObjatlasError
+
+if TYPE_CHECKING:
+    from objatlas.estimators import SOM, AutoCluster
+    from objatlas.numeric.nearest import nearest
+    from objatlas.numeric.prototypes import kmeans
+    from objatlas.project import Project, discover, open
+
+__all__ = [
+    "SOM",
+    "AutoCluster",
+    "ObjatlasError",
+    "Project",
+    "discover",
+    "kmeans",
+    "nearest",
+    "open",
+]
+
+# Imported on first use, because torch and scikit-learn take seconds.
+_HOMES = {
+    "SOM": "estimators",
+    "AutoCluster": "estimators",
+    "nearest": "numeric.nearest",
+    "kmeans": "numeric.prototypes",
+    "Project": "project",
+    "discover": "project",
+    "open": "project",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module 'objatlas' has no attribute {name!r}")
+    return getattr(import_module(f"objatlas.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

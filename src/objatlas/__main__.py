@@ -1,0 +1,5 @@
+import sys
+
+from objatlas.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Finding categories, duplicates and outliers among vectors."""

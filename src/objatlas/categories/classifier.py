@@ -1,0 +1,69 @@
+"""Assigning points to known categories, with a confidence."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from objatlas.core.types import Floats, Ints
+from objatlas.numeric.groups import group_means, unit_rows
+from objatlas.numeric.nearest import nearest
+
+# From benchmarks/fit_rules.py: for the three clues, then the bias.
+CONFIDENCE_WEIGHTS = (2.0, 2.0, 2.0, 0.0)
+_SHRINKAGE = 0.6
+_SETTLING_ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """The nearest category mean, after damping the directions in which categories vary inside."""
+
+    whitening: Floats
+    centres: Floats
+    tightness: Floats  # each category's mean cosine between its members and its centre
+
+    @classmethod
+    def fit(cls, points: Floats, labels: Ints) -> Self:
+        """Labels run from 0 without gaps."""
+        residuals = points - group_means(points, labels)[labels]
+        within = (residuals.T @ residuals / len(points)).astype(np.float64)
+        isotropic = (np.trace(within) / len(within) + 1e-9) * np.eye(len(within))
+        covariance = (1 - _SHRINKAGE) * within + _SHRINKAGE * isotropic
+        whitening = np.linalg.cholesky(np.linalg.inv(covariance)).astype(np.float32)
+        means = group_means(unit_rows(points @ whitening), labels)
+        return cls(whitening, unit_rows(means), np.linalg.norm(means, axis=1).clip(1e-6))
+
+    def predict(self, points: Floats) -> Ints:
+        return nearest(unit_rows(points @ self.whitening), self.centres)[0][:, 0]
+
+    def clues(self, points: Floats, labels: Ints) -> Floats:
+        """(n, 3): how clearly a point prefers its category to the best other, how close it is to
+        the centre, both relative to a usual member, and how tight the category is."""
+        points, own = unit_rows(points @ self.whitening), self.centres[labels]
+        tightness = self.tightness[labels]
+        closeness = np.einsum("ij,ij->i", points, own)
+        margin = np.ones(len(points))
+        if len(self.centres) > 1:
+            best, second = nearest(points, self.centres, 2)[0].T
+            away = own - self.centres[np.where(best == labels, second, best)]
+            usual = tightness * np.einsum("ij,ij->i", own, away)
+            margin = np.einsum("ij,ij->i", points, away) / usual.clip(1e-6)
+        return np.column_stack([margin.clip(-1, 1), closeness / tightness - 1, tightness - 1])
+
+    def confidence(self, points: Floats, labels: Ints) -> Floats:
+        """The estimated chance that a point is of the same kind as most of its category."""
+        return expit(self.clues(points, labels) @ CONFIDENCE_WEIGHTS[:-1] + CONFIDENCE_WEIGHTS[-1])
+
+
+def settle(points: Floats, labels: Ints) -> Ints:
+    """Refit and reassign until the labels hold. No category is left empty."""
+    for _ in range(_SETTLING_ROUNDS):
+        moved = Classifier.fit(points, labels).predict(points)
+        while (emptied := ~np.isin(labels, moved)).any():
+            moved[emptied] = labels[emptied]
+        if (moved == labels).all():
+            break
+        labels = moved
+    return labels

@@ -1,0 +1,59 @@
+"""Finding copies of one picture."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PIL import Image
+
+from objatlas.core.types import Floats, Ints
+from objatlas.numeric.nearest import Device, nearest
+
+_CANDIDATES = 10
+_CANDIDATE_DISTANCE = 0.4  # squared, between unit vectors: a cosine of 0.8
+_SKETCH_SIDE = 48
+_TOLERATED_DIFFERENCE = 0.25  # of the pictures' own contrast
+_TOLERATED_LEVELS = 1.5
+
+
+def find_originals(
+    vectors: Floats, same: Callable[[int, int], bool], device: Device = "cpu"
+) -> Ints:
+    """For each row, the earliest row that it copies, or itself.
+
+    Close vectors only nominate pairs, and `same` decides: the model finds different pages of a
+    book as alike as two scans of one. Copies do not chain, so a slow pan stays many pictures.
+    """
+    originals = np.arange(len(vectors))
+    remaining = asking = originals.copy()
+    while len(asking):
+        k = min(_CANDIDATES + 1, len(remaining))
+        found, distances = nearest(vectors[asking], vectors[remaining], k, device)
+        near = distances < _CANDIDATE_DISTANCE
+        pairs = np.column_stack([asking[near.nonzero()[0]], remaining[found[near]]])
+        grown: set[int] = set()
+        for first, later in np.unique(np.sort(pairs), axis=0).tolist():
+            free = first != later and originals[first] == first and originals[later] == later
+            if free and same(first, later):
+                originals[later] = first
+                grown.add(first)
+        remaining = remaining[originals[remaining] == remaining]
+        # A picture with more copies than candidates looks again, now that those are out of the way.
+        asking = np.array(sorted(grown), np.int64)
+    while (originals != originals[originals]).any():
+        originals = originals[originals]
+    return originals
+
+
+def sketch(thumbnail: Image.Image) -> Floats:
+    """What `same_picture` compares: coarse enough to ignore compression and resizing."""
+    return np.asarray(
+        thumbnail.resize((_SKETCH_SIDE,) * 2, Image.Resampling.BOX), np.float32
+    ).ravel()
+
+
+def same_picture(a: Floats, b: Floats) -> bool:
+    difference = a - b
+    contrast = min(a.std(), b.std())
+    # Brightness may shift a little, but not from one plain colour to another.
+    shift = abs(difference.mean()) / 4
+    return max(difference.std(), shift) <= _TOLERATED_DIFFERENCE * contrast + _TOLERATED_LEVELS

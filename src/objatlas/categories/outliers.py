@@ -1,0 +1,26 @@
+"""Finding the items that are like no other."""
+
+import numpy as np
+
+from objatlas.core.types import Floats
+from objatlas.numeric.nearest import Device, nearest
+
+_NEIGHBOURS = 5
+_SAMPLE = 2000
+
+
+def oddness(vectors: Floats, strangers: Floats | None = None, device: Device = "cpu") -> Floats:
+    """How much further than usual a row lies from its neighbours, in robust deviations.
+
+    It is for the rows of `vectors` themselves, or for `strangers` placed among them.
+    """
+    if len(vectors) <= _NEIGHBOURS:
+        return np.zeros(len(vectors if strangers is None else strangers))
+    members = vectors if strangers is None else vectors[:: -(-len(vectors) // _SAMPLE)]
+    gaps = nearest(members, vectors, _NEIGHBOURS + 1, device)[1][:, 1:].mean(1)
+    usual = np.median(gaps)
+    # In a very even collection, a slightly larger gap must not look extreme.
+    deviation = max(1.4826 * np.median(np.abs(gaps - usual)), 0.15 * usual, 1e-30)
+    if strangers is not None:
+        gaps = nearest(strangers, vectors, _NEIGHBOURS, device)[1].mean(1)
+    return (gaps - usual) / deviation

@@ -1,0 +1,130 @@
+"""Binary trees of candidate categories, and the ways to grow them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from objatlas.core.types import Floats, Ints, Mask
+from objatlas.numeric.groups import group_means, group_members, squared_norms
+from objatlas.numeric.nearest import Device
+from objatlas.numeric.ward import ward_merges
+
+_POWER_STEPS = 12
+_SWAP_ROUNDS = 10
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Leaves come first, every node after its children, and the root last.
+
+    Each node's members are one run of `order`, so the tree takes memory in proportion to the rows.
+    """
+
+    children: Ints  # (nodes, 2), the smaller child first; -1 for a leaf
+    sizes: Ints
+    starts: Ints
+    order: Ints
+
+    @classmethod
+    def over(cls, leaves: Ints, merges: Ints) -> Self:
+        """From each row's leaf, and merges of which the i-th makes node (number of leaves + i)."""
+        sizes = np.bincount(leaves).tolist()
+        count = len(sizes)
+        children = [(-1, -1)] * count
+        for a, b in merges.tolist():
+            children.append((a, b) if sizes[a] <= sizes[b] else (b, a))
+            sizes.append(sizes[a] + sizes[b])
+        starts = [0] * len(sizes)
+        for node in reversed(range(count, len(sizes))):
+            a, b = children[node]
+            starts[a], starts[b] = starts[node], starts[node] + sizes[a]
+        order = np.argsort(np.array(starts)[leaves], kind="stable")
+        return cls(np.array(children), np.array(sizes), np.array(starts), order)
+
+    @property
+    def root(self) -> int:
+        return len(self.sizes) - 1
+
+    def run(self, node: int) -> slice:
+        return slice(self.starts[node], self.starts[node] + self.sizes[node])
+
+    def labels(self, nodes: list[int]) -> Ints:
+        """Each row's place in a list of nodes that covers all rows once."""
+        labels = np.empty(len(self.order), np.int64)
+        for label, node in enumerate(nodes):
+            labels[self.order[self.run(node)]] = label
+        return labels
+
+
+def agglomerate(smoothed: Floats, device: Device) -> Tree:
+    return Tree.over(np.arange(len(smoothed)), ward_merges(smoothed, device=device))
+
+
+def grow_around(
+    labels: Ints, points: Floats, smoothed: Floats, depth: int, device: Device
+) -> tuple[Tree, list[int]]:
+    """A tree that has the given groups as nodes, and those nodes.
+
+    Ward's method joins the groups above; below, each is halved up to `depth` times. Where two
+    categories touch, halving finds the border better than the greedy merges of `agglomerate`.
+    """
+    leaves = np.empty(len(labels), np.int64)
+    merges: list[tuple[int, int]] = []
+    leaf_count = 0
+
+    def halve(members: Ints, depth: int) -> int:
+        """Returns a leaf's number, or the complement of a merge's."""
+        nonlocal leaf_count
+        if depth == 0 or len(members) == 1:
+            leaves[members] = leaf_count
+            leaf_count += 1
+            return leaf_count - 1
+        side = _two_means(points[members], _principal_sides(smoothed[members]))
+        merges.append((halve(members[side], depth - 1), halve(members[~side], depth - 1)))
+        return ~(len(merges) - 1)
+
+    def node_numbers(codes: Ints) -> Ints:
+        return np.where(codes < 0, leaf_count + ~codes, codes)
+
+    groups = node_numbers(np.array([halve(members, depth) for members in group_members(labels)]))
+    below = node_numbers(np.array(merges, np.int64).reshape(-1, 2))
+    weights = np.bincount(labels).astype(float)
+    above = ward_merges(group_means(smoothed, labels), weights, device=device)
+    renumbered = np.concatenate([groups, leaf_count + len(below) + np.arange(len(above))])
+    return Tree.over(leaves, np.concatenate([below, renumbered[above]])), groups.tolist()
+
+
+def _principal_sides(x: Floats) -> Mask:
+    """The cut across the rows' longest axis that leaves the least variance along it."""
+    centred = x - x.mean(0)
+    along = centred @ centred[squared_norms(centred).argmax()]
+    for _ in range(_POWER_STEPS):
+        along = centred @ (along @ centred)
+        along /= np.abs(along).max() or 1
+    order = np.argsort(along, kind="stable")
+    left = np.arange(1, len(x))
+    explained = along[order].cumsum()[:-1] ** 2 / (left * (len(x) - left))
+    side = np.zeros(len(x), bool)
+    side[order[: explained.argmax() + 1]] = True
+    return side
+
+
+def _two_means(x: Floats, side: Mask) -> Mask:
+    """Improve a cut by Hartigan's test, which discounts a row's pull on its own side's mean."""
+    n, total, norms = len(x), x.sum(0), squared_norms(x)
+    for _ in range(_SWAP_ROUNDS):
+        counts = np.array([side.sum(), n - side.sum()])
+        if counts.min() < 2:
+            break
+        first = side.astype(x.dtype) @ x
+        means = np.stack([first / int(counts[0]), (total - first) / int(counts[1])])
+        distances = norms[:, None] - 2 * x @ means.T + squared_norms(means)
+        costs = (
+            distances * counts / np.where(np.column_stack([side, ~side]), counts - 1, counts + 1)
+        )
+        better = costs[:, 0] < costs[:, 1]
+        if (better == side).all() or not 2 <= better.sum() <= n - 2:
+            break
+        side = better
+    return side

@@ -1,0 +1,163 @@
+"""The commands. Each imports what it needs when it runs, so that --help is instant."""
+
+import json as json_format
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import App, Parameter
+
+import objatlas
+from objatlas.core.options import Options, Running
+
+if TYPE_CHECKING:
+    from objatlas.pipeline.evaluate import Evaluation
+
+app = App(
+    name="objatlas",
+    help="Find the categories in unlabelled pictures, and how many there are.",
+    help_format="plaintext",
+    suppress_keyboard_interrupt=False,
+    version=lambda: str(objatlas.__version__),
+)
+
+Flag = Annotated[bool, Parameter(negative="", show_default=False)]
+Flattened = Parameter(name="*")
+
+_SCORE_NAMES = {
+    "images": "images scored",
+    "true_categories": "true classes",
+    "found_categories": "found categories",
+    "matched_accuracy": "matched accuracy",
+    "purity": "purity",
+    "conditional_entropy": "conditional entropy (bits)",
+    "mutual_information": "mutual information (bits)",
+    "nmi": "NMI",
+    "ari": "ARI",
+}
+
+
+@app.command(sort_key=0)
+def discover(
+    source: Path,
+    /,
+    *,
+    out: Path | None = None,
+    regroup: Flag = False,
+    moved: Flag = False,
+    options: Annotated[Options | None, Flattened] = None,
+) -> None:
+    """Find the categories in a folder. Run it again to resume, or to take in changes.
+
+    Parameters
+    ----------
+    source
+        A folder of pictures, or an .npy with one vector per row.
+    out
+        The project folder; by default ./<source name>.atlas.
+    regroup
+        Group afresh, instead of keeping the categories of known pictures.
+    moved
+        The project's source has moved to SOURCE.
+    """
+    chosen = asdict(options or Options())
+    print(objatlas.discover(source, out, regroup=regroup, moved=moved, **chosen).summary())
+
+
+@app.command(sort_key=1)
+def predict(
+    project: Path,
+    source: Path,
+    /,
+    *,
+    to: Path | None = None,
+    model: str | None = None,
+    running: Annotated[Running | None, Flattened] = None,
+) -> None:
+    """Give new pictures their categories, without adding them.
+
+    Parameters
+    ----------
+    project
+        A project folder.
+    source
+        A folder of pictures; an .npy for a project made from one.
+    to
+        The CSV to write; by default stdout.
+    model
+        Where the project's model is, if its folder has moved.
+    """
+    chosen = asdict(running or Running())
+    objatlas.open(project).predict(source, to or sys.stdout, model=model, **chosen)
+
+
+@app.command(sort_key=2)
+def export(project: Path, /, *, format: Literal["csv"] = "csv", to: Path | None = None) -> None:
+    """Write a project's result.
+
+    Parameters
+    ----------
+    project
+        A project folder.
+    format
+        csv has one row per file found.
+    to
+        The file to write; by default stdout.
+    """
+    objatlas.open(project).export(format, to or sys.stdout)
+
+
+@app.command(sort_key=3)
+def evaluate(
+    project: Path, /, *, truth: Path, column: str | None = None, json: Flag = False
+) -> None:
+    """Score a project against true classes, and draw confusion.png in its folder.
+
+    Parameters
+    ----------
+    project
+        A project folder.
+    truth
+        A folder with a subfolder per class, a CSV of paths and classes, or an .npy of labels.
+    column
+        The CSV column that holds the class, if that is not plain.
+    json
+        Print the scores as JSON.
+    """
+    _report(objatlas.open(project).evaluate(truth, column), project, json)
+
+
+@app.command(sort_key=4)
+def demo(*, to: Path = Path("objatlas-demo"), model: str = Options.model) -> None:
+    """Make a small synthetic collection, find its categories, and score them.
+
+    Parameters
+    ----------
+    to
+        The folder for the pictures and their project.
+    model
+        As for discover.
+    """
+    from objatlas.experiments.demo import make_demo
+
+    pictures, truth = make_demo(to)
+    print("This collection is synthetic: drawings, and views of three photographs.")
+    print("Real collections are harder. Try yours with: objatlas discover FOLDER\n", flush=True)
+    project = objatlas.discover(pictures, to / "pictures.atlas", model=model)
+    print(project.summary(), end="\n\n")
+    _report(project.evaluate(truth), project.path, json=False)
+
+
+def _report(evaluation: "Evaluation", project: Path, json: bool) -> None:
+    for note in evaluation.notes:
+        print(f"objatlas: note: {note}", file=sys.stderr)
+    if json:
+        print(json_format.dumps(evaluation.scores, indent=2))
+    else:
+        for key, name in _SCORE_NAMES.items():
+            value = evaluation.scores[key]
+            print(f"{name:<28}{value:.3f}" if isinstance(value, float) else f"{name:<28}{value}")
+    picture = project / "confusion.png"
+    evaluation.save_picture(picture)
+    print(f"{'confusion picture':<28}{picture}", file=sys.stderr if json else sys.stdout)

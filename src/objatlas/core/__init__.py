@@ -1,0 +1,1 @@
+"""Data types, parameters, devices and errors that every layer shares."""

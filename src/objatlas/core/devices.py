@@ -1,0 +1,69 @@
+"""Which device computes, at which precision, and how matrices are multiplied there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from objatlas.core.errors import ObjatlasError, UsageError
+
+_CPU = torch.cpu.get_capabilities()
+_HAS_ONEDNN = _CPU["architecture"] == "x86_64" and torch.backends.mkldnn.is_available()
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    counts = {"cuda": torch.cuda.device_count, "mps": torch.mps.device_count, "cpu": lambda: 1}
+    if name == "auto":
+        return torch.device(next(kind for kind, count in counts.items() if count()))
+    kind, _, index = name.partition(":")
+    if kind not in counts or not (index or "0").isdecimal():
+        raise UsageError(f"unknown device {name!r}: use auto, cpu, cuda, cuda:N or mps")
+    if int(index or 0) >= counts[kind]():
+        raise ObjatlasError(f"torch finds no device {name!r} here: use --device cpu")
+    return torch.device(kind, int(index)) if index else torch.device(kind)
+
+
+def fastest_precision(device: torch.device) -> str:
+    if device.type != "cpu":
+        return "float16"
+    # Emulated bfloat16 is slower than float32.
+    return "bfloat16" if _CPU.get("avx512_bf16") or _CPU.get("amx_bf16") else "float32"
+
+
+@contextmanager
+def serial_kernels() -> Iterator[None]:
+    """Keep each torch call on its own thread, for code that runs a thread per core itself."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+class Affine:
+    """x @ weight.T + bias, optionally followed by GELU, for a weight that is used many times.
+
+    On x86 the weight is packed once for oneDNN, which also fuses the GELU. On AMD processors that
+    doubles the float32 rate of torch's default product.
+    """
+
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor, *, gelu: bool = False) -> None:
+        self.bias, self.gelu = bias.contiguous(), gelu
+        self.packed = (
+            _HAS_ONEDNN
+            and weight.is_cpu
+            and weight.dtype in (torch.float32, getattr(torch, fastest_precision(weight.device)))
+        )
+        weight = weight.contiguous()
+        self.weight = (
+            torch.ops.mkldnn._reorder_linear_weight(weight, 512) if self.packed else weight
+        )
+
+    def __call__(self, x: torch.Tensor) -> torch.Tensor:
+        x = x.to(self.bias.dtype)
+        if self.packed:
+            fused, variant = ("gelu", "none") if self.gelu else ("none", "")
+            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, fused, [], variant)
+        y = torch.nn.functional.linear(x, self.weight, self.bias)
+        return torch.nn.functional.gelu(y) if self.gelu else y

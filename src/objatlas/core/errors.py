@@ -1,0 +1,13 @@
+"""Errors whose message is meant for the user: it names the cause and the remedy."""
+
+
+class ObjatlasError(Exception):
+    """Something that the user can put right."""
+
+
+class UsageError(ObjatlasError, ValueError):
+    """An option has a value that can never work."""
+
+
+class UnreadableImageError(ObjatlasError):
+    """One file is not a usable picture. A run skips it, with this message as the reason."""

@@ -1,0 +1,1 @@
+"""Collections and experiments built on the public interface."""

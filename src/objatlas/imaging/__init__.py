@@ -1,0 +1,1 @@
+"""The one image reader, and what is derived from its pixels."""

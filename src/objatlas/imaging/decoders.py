@@ -1,0 +1,151 @@
+"""Decoding a file's first frame. Pillow does it, except for deep samples that it would truncate."""
+
+import mmap
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from typing import BinaryIO
+
+import numpy as np
+from PIL import ExifTags, Image, ImageFile
+
+from objatlas.core.errors import UnreadableImageError
+from objatlas.imaging import formats
+from objatlas.imaging.tones import to_eight_bits, with_plain_channels
+
+# Larger pictures are thinned to this side before any work that copies their pixels.
+_WORKING_SIDE = 2048
+_PNG_DEPTH_OFFSET = 24
+
+
+@dataclass(frozen=True)
+class Decoded:
+    image: Image.Image  # 8-bit L, LA, RGB, RGBA or CMYK; it may be smaller than the file's
+    orientation: object  # the EXIF value that is still to be applied
+    profile: bytes | None
+
+
+@dataclass(frozen=True)
+class Header:
+    """What is known before any pixel is decoded."""
+
+    width: int
+    height: int
+    memory: int  # bytes that decoding will take, roughly
+    decode: Callable[[], Decoded]
+
+
+def read_header(file: BinaryIO, least_side: int) -> Header:
+    start = file.read(formats.HEADER_BYTES)
+    file.seek(0)
+    if not start:
+        raise UnreadableImageError("the file is empty")
+    if formats.TIFF_SIGNATURE.match(start) and (header := _deep_tiff(file)):
+        return header
+    try:
+        image = Image.open(file, formats=_decoders())
+    except Image.UnidentifiedImageError:
+        if formats.HEIC_SIGNATURE.match(start) and "HEIF" not in _decoders():
+            raise UnreadableImageError(
+                f"HEIC needs an extra: {formats.HEIC_INSTALL_LINE}"
+            ) from None
+        known = formats.looks_like_picture(start)
+        raise UnreadableImageError("the header is damaged" if known else "not a picture") from None
+    width, height = image.size
+    if image.format in ("JPEG", "MPO"):
+        _refuse_zero_filled(file)
+        image.draft(None, (least_side, least_side))
+        if not image.info.get("progressive"):  # which needs all its coefficients in memory
+            return Header(width, height, 4 * image.width * image.height, lambda: _by_pillow(image))
+    if image.format == "PNG" and start[_PNG_DEPTH_OFFSET] == 16:
+        return Header(width, height, 12 * width * height, lambda: _deep_png(image, file))
+    return Header(width, height, 4 * width * height, lambda: _by_pillow(image))
+
+
+@cache
+def _decoders() -> tuple[str, ...]:
+    if not find_spec("pillow_heif"):
+        return formats.DECODERS
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    return (*formats.DECODERS, "HEIF")
+
+
+def _refuse_zero_filled(file: BinaryIO) -> None:
+    """A download that reserved its space and broke off decodes without an error, half grey."""
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if not any(data[-64:]) and data.find(b"\xff\xd9", file.tell()) < 0:
+            raise UnreadableImageError("the file is only half written")
+
+
+def _orientation(image: Image.Image) -> object:
+    with suppress(
+        Exception
+    ):  # Damaged EXIF data fails in many ways, and the picture is still good.
+        return image.getexif().get(ExifTags.Base.Orientation)
+    return None
+
+
+def _by_pillow(source: ImageFile.ImageFile) -> Decoded:
+    source.load()  # This turns a TIFF upright and drops its tag, so the tag is read afterwards.
+    image: Image.Image = source
+    steps = [-(-side // _WORKING_SIDE) for side in image.size]
+    if max(steps) > 1 and image.mode in ("L", "RGB", "CMYK"):
+        image = image.reduce((steps[0], steps[1]))
+    elif max(steps) > 1:
+        size = -(-image.width // steps[0]), -(-image.height // steps[1])
+        image = image.resize(size, Image.Resampling.NEAREST)
+    if image.mode.startswith(("I", "F")):
+        image = _from_samples(np.asarray(image))
+    decoded = Decoded(
+        with_plain_channels(image), _orientation(source), source.info.get("icc_profile")
+    )
+    return decoded
+
+
+def _from_samples(samples: np.ndarray, has_alpha: bool = False) -> Image.Image:
+    """Of more than three channels, the first three are shown; two are shown as red and green."""
+    down, across = (-(-side // _WORKING_SIDE) for side in samples.shape[:2])
+    samples = np.atleast_3d(samples[::down, ::across])
+    colours, alpha = (samples[..., :-1], samples[..., -1]) if has_alpha else (samples, None)
+    if colours.shape[2] == 2:
+        colours = np.dstack([colours, np.full_like(colours[..., 0], colours.min())])
+    return to_eight_bits(colours[..., :3], alpha)
+
+
+def _deep_png(image: ImageFile.ImageFile, file: BinaryIO) -> Decoded:
+    import imagecodecs
+
+    orientation = _orientation(image)
+    file.seek(0)
+    samples = imagecodecs.png_decode(file.read())
+    has_alpha = samples.ndim == 3 and samples.shape[2] in (2, 4)
+    return Decoded(_from_samples(samples, has_alpha), orientation, image.info.get("icc_profile"))
+
+
+def _deep_tiff(file: BinaryIO) -> Header | None:
+    """None for the TIFFs that Pillow reads right: 8 bits or fewer in a usual layout, or not RGB."""
+    import tifffile
+
+    page = tifffile.TiffFile(file, name="picture").pages.first
+    file.seek(0)
+    kinds = tifffile.PHOTOMETRIC
+    grey = page.photometric in (kinds.MINISBLACK, kinds.MINISWHITE)
+    has_alpha = page.samplesperpixel > 1 and any(page.extrasamples[-1:])
+    many_channels = grey and page.samplesperpixel > 1 + has_alpha
+    if not (((grey or page.photometric == kinds.RGB) and page.bitspersample > 8) or many_channels):
+        return None
+
+    def decode() -> Decoded:
+        planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # planes, down, across, samples
+        samples = np.moveaxis(planes, 0, 2).reshape(page.imagelength, page.imagewidth, -1)
+        image = _from_samples(samples, has_alpha)
+        if page.photometric == kinds.MINISWHITE and not has_alpha:
+            image = image.point(lambda level: 255 - level)
+        tags = page.tags
+        return Decoded(image, tags.valueof("Orientation"), tags.valueof("InterColorProfile"))
+
+    return Header(page.imagewidth, page.imagelength, page.nbytes, decode)

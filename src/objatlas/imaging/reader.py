@@ -1,0 +1,123 @@
+"""The one way in which a file becomes upright 8-bit sRGB pixels."""
+
+import io
+import logging
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image, ImageFile
+
+from objatlas.core.errors import UnreadableImageError
+from objatlas.core.types import Pixels
+from objatlas.imaging.decoders import Header, read_header
+from objatlas.imaging.tones import to_srgb
+
+THUMBNAIL_SIDE = 128
+
+_UPRIGHT: dict[object, Image.Transpose] = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_HUGE_BYTES = 100_000_000
+_MOST_BYTES_PER_PIXEL = 64
+_one_huge_at_a_time = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: Pixels  # (size, size, 3): the whole picture, squeezed into a square
+    thumbnail: bytes  # a JPEG that keeps the proportions
+    width: int  # of the full-size, upright picture
+    height: int
+
+
+@contextmanager
+def decoder_settings(max_pixels: int) -> Iterator[None]:
+    """Hold around all reading. Pillow's limits are process-wide, so they are put back after."""
+    before = Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES
+    Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = max_pixels, False
+    # What is wrong with a file goes into its reason, not between the progress bars.
+    logs, silence = (
+        [logging.getLogger(name) for name in ("tifffile", "imagecodecs", "PIL")],
+        logging.NullHandler(),
+    )
+    for log in logs:
+        log.addHandler(silence)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=r"PIL|tifffile|objatlas\.imaging")
+            yield
+    finally:
+        Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = before
+        for log in logs:
+            log.removeHandler(silence)
+
+
+@contextmanager
+def _any_failure_is_unreadable() -> Iterator[None]:
+    try:
+        yield
+    except UnreadableImageError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise _too_large(Image.MAX_IMAGE_PIXELS) from error
+    except Exception as error:  # Decoders answer damaged bytes with every kind of exception.
+        raise UnreadableImageError(
+            f"cannot be decoded: {str(error) or type(error).__name__}"
+        ) from error
+
+
+def _too_large(max_pixels: int | None) -> UnreadableImageError:
+    return UnreadableImageError(f"over the limit of {max_pixels} pixels: raise --max-pixels")
+
+
+class PictureFile:
+    """Opening reads only the header, so a file past the limit is refused at once."""
+
+    def __init__(self, file: BinaryIO, size: int, max_pixels: int) -> None:
+        self._size = size
+        with _any_failure_is_unreadable():
+            # Twice the size keeps a JPEG's shortcut decoding as sharp as a full one.
+            self._header: Header | None = read_header(file, 2 * max(size, THUMBNAIL_SIDE))
+            pixels = self._header.width * self._header.height
+            if pixels > max_pixels or self._header.memory > _MOST_BYTES_PER_PIXEL * max_pixels:
+                raise _too_large(max_pixels)
+
+    def read(self) -> Picture:
+        assert self._header, "a picture is read once"
+        huge = self._header.memory > _HUGE_BYTES
+        width, height = self._header.width, self._header.height
+        with _any_failure_is_unreadable():
+            with _one_huge_at_a_time if huge else nullcontext():
+                decoded = self._header.decode()
+                self._header = None  # frees the full-size pixels before the next huge file starts
+            image = to_srgb(decoded.image, decoded.profile)
+            if decoded.orientation in _UPRIGHT:
+                image = image.transpose(_UPRIGHT[decoded.orientation])
+            if decoded.orientation in (5, 6, 7, 8):
+                width, height = height, width
+            square = image.resize((self._size,) * 2, Image.Resampling.BICUBIC, reducing_gap=3)
+            return Picture(np.asarray(square), _thumbnail(square, width, height), width, height)
+
+
+def _thumbnail(square: Image.Image, width: int, height: int) -> bytes:
+    scale = THUMBNAIL_SIDE / max(width, height)
+    small = square.resize((max(1, round(width * scale)), max(1, round(height * scale))))
+    small.info.clear()  # No comment or other metadata of the source is carried along.
+    packed = io.BytesIO()
+    small.save(packed, "JPEG", quality=80)
+    return packed.getvalue()
+
+
+def unpack_thumbnail(thumbnail: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(thumbnail), formats=["JPEG"])

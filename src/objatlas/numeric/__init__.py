@@ -1,0 +1,1 @@
+"""Array algorithms: nearest neighbours, prototypes, lattices, graphs and trees."""

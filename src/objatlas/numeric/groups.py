@@ -1,0 +1,31 @@
+"""Arithmetic over labelled rows."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from objatlas.core.types import Floats, Ints
+
+
+def group_means(x: Floats, labels: Ints) -> Floats:
+    """The mean row of each label from 0 up; zeros for a label that no row has."""
+    share = (1 / np.bincount(labels)[labels]).astype(x.dtype)
+    return csr_array((share, (labels, np.arange(len(labels))))) @ x
+
+
+def group_members(labels: Ints) -> list[Ints]:
+    """The row numbers of each label from 0 up."""
+    return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
+
+
+def numbered_by_size(labels: Ints) -> Ints:
+    """The same groups, numbered from 0 without gaps, largest first."""
+    _, inverse, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    return np.argsort(np.argsort(-sizes, kind="stable"))[inverse]
+
+
+def squared_norms(x: Floats) -> Floats:
+    return np.einsum("ij,ij->i", x, x)
+
+
+def unit_rows(x: Floats) -> Floats:
+    return x / np.sqrt(squared_norms(x)).clip(1e-12)[:, None]

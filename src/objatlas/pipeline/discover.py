@@ -1,0 +1,88 @@
+"""The main job, from a source to a finished project. Every step skips what is already done."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from objatlas.core.errors import ObjatlasError
+from objatlas.core.options import Categorising, Options, stage_key
+from objatlas.pipeline.encode import PictureEncoder
+from objatlas.pipeline.ingest import ingest_pictures
+from objatlas.pipeline.pictures import draw_pictures
+from objatlas.pipeline.result import map_settings, stored_map
+from objatlas.pipeline.scan import scan
+from objatlas.pipeline.vectors import VECTORS_KEY, ingest_vectors, is_vector_file, read_vectors
+from objatlas.store.catalogue import Catalogue
+from objatlas.store.folder import record_source, refuse_foreign, refuse_other_source, writing
+from objatlas.store.records import Entry, printable
+from objatlas.store.shards import Shards
+
+
+@dataclass(frozen=True)
+class Run:
+    """What one call had to do."""
+
+    encoded: int
+    repaired_shards: int
+    regrouped: bool
+
+
+def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, moved: bool) -> Run:
+    # Whatever can be refused is refused before the project is touched.
+    refuse_foreign(out)
+    if is_vector_file(source):
+        rows, encoding, model = read_vectors(source), VECTORS_KEY, None
+    else:
+        files, encoder = scan(source), PictureEncoder(options)
+        encoding, model = encoder.key, encoder.model.name
+
+    with writing(out) as catalogue:
+        refuse_other_source(out, catalogue, source, moved)
+        shards = Shards(out, catalogue, encoding, repair=True)
+        if model is None:
+            entries, encoded = ingest_vectors(rows, shards)
+            del rows
+        else:
+            entries, encoded = ingest_pictures(source, files, encoder, catalogue, shards)
+        if not any(entry.content for entry in entries):
+            first = entries[0]
+            raise ObjatlasError(
+                f"none of the {len(entries)} files in {source} is a readable picture "
+                f"({printable(first.path)}: {first.reason})"
+            )
+        with catalogue.transaction():
+            regrouped = _update_grouping(catalogue, shards, entries, encoding, options, regroup)
+            record_source(out, catalogue, source)
+            catalogue.set(model=model and os.fsencode(model))
+        draw_pictures(out, catalogue, shards)
+    return Run(encoded, shards.damaged, regrouped)
+
+
+def _update_grouping(
+    catalogue: Catalogue,
+    shards: Shards,
+    entries: list[Entry],
+    encoding: str,
+    options: Options,
+    regroup: bool,
+) -> bool:
+    """Returns whether an earlier grouping was replaced."""
+    settings, entries_before = catalogue.settings(), catalogue.entries()
+    grouping = stage_key(Categorising, options)
+    contents = {entry.content for entry in entries if entry.content}
+    same_options = (settings.get("encoding"), settings.get("grouping")) == (encoding, grouping)
+    earlier = catalogue.assignments() if same_options and not regroup else {}
+    if contents.isdisjoint(earlier):
+        earlier = {}
+    if not earlier or contents != {entry.content for entry in entries_before if entry.content}:
+        from objatlas.pipeline.group import group  # Only now is torch worth its import time.
+
+        assignments, layout = group(
+            contents, shards, options, earlier, stored_map(settings) if earlier else None
+        )
+        catalogue.replace_assignments(assignments)
+        catalogue.set(encoding=encoding, grouping=grouping, drawn=False, **map_settings(layout))
+    if entries != entries_before:
+        catalogue.replace_entries(entries)
+        catalogue.set(drawn=False)
+    return bool(entries_before) and not earlier

@@ -1,0 +1,114 @@
+"""Scoring a project against true classes. Nothing here flows back into the project's result."""
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from objatlas.core.errors import ObjatlasError
+from objatlas.metrics.clustering import Confusion, clustering_scores, confusion
+from objatlas.pipeline.path_index import PathIndex
+from objatlas.pipeline.result import Result
+from objatlas.pipeline.scan import scan
+from objatlas.pipeline.truth_table import Claim, read_claims
+from objatlas.pipeline.vectors import is_vector_file, load_array
+from objatlas.store.records import printable
+
+# How spreadsheets, R and pandas write a missing value.
+_NO_CLASS = {"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: dict[str, float]
+    notes: list[str]  # what was left out, or looks like a slip
+    confusion: Confusion = field(repr=False)
+
+    def save_picture(self, path: str | Path) -> None:
+        """Write the confusion picture as a PNG."""
+        from objatlas.figures.confusion import save_confusion
+
+        save_confusion(
+            self.confusion.counts, self.confusion.classes, self.confusion.categories, Path(path)
+        )
+
+
+def evaluate(result: Result, truth: Path | Mapping[str, object], column: str | None) -> Evaluation:
+    index = PathIndex(entry.path for entry in result.entries)
+    classes, strays = _match(_claims(result, truth, index, column), index)
+    scored = [item for item in result.items if item.status == "ok" and item.path in classes]
+    if not scored:
+        example = f" ({strays[0].path!r} matches no image)" if strays else ""
+        raise ObjatlasError(f"the truth gives a class to no readable image of the project{example}")
+    true, found = [classes[item.path] for item in scored], [item.category or 0 for item in scored]
+    unlabelled = len(result.contents) - len(scored)
+    notes = []
+    if strays:
+        notes.append(
+            f"rows of the truth that match no image are left out: {len(strays)}, "
+            f"first {strays[0].path!r}"
+        )
+    if unlabelled:
+        notes.append(f"images with no class in the truth are left out: {unlabelled}")
+    spellings: dict[str, str] = {}
+    for name in sorted(set(true)):
+        if (other := spellings.setdefault(name.casefold().removesuffix(".0"), name)) != name:
+            notes.append(
+                f"{other!r} and {name!r} count as two classes: respell one if they are the same"
+            )
+    counts = {
+        "images": len(scored),
+        "images_without_truth": unlabelled,
+        "truth_without_image": len(strays),
+    }
+    return Evaluation(counts | clustering_scores(true, found), notes, confusion(true, found))
+
+
+def _claims(
+    result: Result, truth: Path | Mapping[str, object], index: PathIndex, column: str | None
+) -> list[Claim]:
+    if isinstance(truth, Mapping):
+        return [
+            Claim("the truth", printable(str(k)), "" if v is None else str(v))
+            for k, v in truth.items()
+        ]
+    if is_vector_file(truth):
+        labels = load_array(truth)
+        if result.settings["model"] or labels.shape not in (
+            (len(result.entries),),
+            (len(result.entries), 1),
+        ):
+            raise ObjatlasError(
+                f"{truth} has shape {labels.shape}: an .npy truth needs one label for each of the "
+                "rows of a project made from vectors"
+            )
+        return [Claim(f"row {i}", str(i), str(label)) for i, label in enumerate(labels.ravel())]
+    if truth.exists() and not truth.is_dir():
+        return read_claims(truth, index, column)
+    paths = [printable(file.path) for file in scan(truth) if "/" in file.path]
+    if not paths:
+        raise ObjatlasError(
+            f"{truth} has no class folders: put each class in a subfolder, or give a CSV"
+        )
+    return [Claim(path, path, path.partition("/")[0]) for path in paths]
+
+
+def _match(claims: list[Claim], index: PathIndex) -> tuple[dict[str, str], list[Claim]]:
+    """Each path's class, and the claims that name no item."""
+    classes: dict[str, str] = {}
+    strays = []
+    for claim in claims:
+        paths, label = index.matches(claim.path), unicodedata.normalize("NFC", claim.label)
+        if not paths:
+            strays.append(claim)
+        elif len(paths) > 1:
+            raise ObjatlasError(
+                f"{claim.place} of the truth names {claim.path!r}, which could be {paths[0]!r} or "
+                f"{paths[1]!r}: give its whole path below the source folder"
+            )
+        elif label not in _NO_CLASS and classes.setdefault(paths[0], label) != label:
+            raise ObjatlasError(
+                f"{claim.place} of the truth gives {paths[0]!r} the class {label!r}, but it "
+                f"already has {classes[paths[0]]!r}: keep one of the two"
+            )
+    return classes, strays

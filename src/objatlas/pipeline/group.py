@@ -1,0 +1,117 @@
+"""From stored vectors to categories, map cells, duplicates and outliers.
+
+Items are ordered by their content alone, so no name or order of files can affect the result.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from objatlas.categories.auto import Collection, find_categories, other_levels
+from objatlas.categories.classifier import Classifier
+from objatlas.categories.duplicates import find_originals, same_picture, sketch
+from objatlas.categories.growth import NEW, extend_labels
+from objatlas.categories.layout import place_on_map, train_map
+from objatlas.categories.outliers import oddness
+from objatlas.categories.space import Space
+from objatlas.core.devices import choose_device
+from objatlas.core.errors import ObjatlasError
+from objatlas.core.options import Options
+from objatlas.core.types import Floats, Ints, Prototypes
+from objatlas.imaging.reader import unpack_thumbnail
+from objatlas.numeric.groups import group_means, numbered_by_size
+from objatlas.numeric.nearest import Device, nearest
+from objatlas.numeric.prototypes import kmeans
+from objatlas.pipeline.progress import progress_bar
+from objatlas.store.records import Assignment, Content
+from objatlas.store.shards import Shards
+
+
+def group(
+    contents: set[Content],
+    shards: Shards,
+    options: Options,
+    earlier: Mapping[Content, Assignment],
+    earlier_map: Prototypes | None,
+) -> tuple[dict[Content, Assignment], Prototypes]:
+    """Assign all contents. Those in `earlier` keep their category, confidence and cell."""
+    device = choose_device(options.device)
+    with progress_bar("Finding categories", 4, options.progress) as advance:
+        # Of several copies, the original is the one known first, then the largest.
+        ordered = sorted(contents)
+        pixels = dict(zip(ordered, shards.sizes(ordered).prod(1).tolist(), strict=True))
+        ordered.sort(key=lambda content: (content not in earlier, -pixels[content]))
+        known = np.array([earlier[c].category if c in earlier else NEW for c in ordered])
+        vectors = shards.vectors(ordered)
+        originals = _originals(ordered, vectors, known, shards, device)
+        distinct, places = np.unique(originals, return_inverse=True)
+        vectors, known = vectors[distinct], known[distinct]
+        collection = Collection.of(Space.fit(vectors).embed(vectors), device)
+        advance()
+
+        if earlier_map is None:
+            labels = _first_labels(collection, options)
+        elif (known == NEW).any():
+            first_free = max(assignment.category for assignment in earlier.values()) + 1
+            labels = extend_labels(collection, known, None if options.categories else first_free)
+        else:
+            labels = known
+        dense = np.unique(labels, return_inverse=True)[1]
+        advance()
+
+        confidence = Classifier.fit(collection.points, dense).confidence(collection.points, dense)
+        levels = list(_as_text(other_levels(collection, dense), len(dense)))
+        odd = oddness(vectors, device=device)
+        advance()
+
+        means = group_means(vectors, dense)
+        layout = earlier_map or train_map(vectors, dense, means, device)
+        cells = place_on_map(vectors, dense, means, layout.centres, device)
+        advance()
+
+    assignments = dict(earlier)
+    for content, original, i in zip(ordered, originals, places, strict=True):
+        # An original comes before its copies, which take its place.
+        placed = earlier.get(content) or assignments.get(ordered[original])
+        place = placed[:3] if placed else (int(labels[i]), float(confidence[i]), int(cells[i]))
+        assignments[content] = Assignment(*place, ordered[original], float(odd[i]), levels[i])
+    return assignments, layout
+
+
+def _first_labels(collection: Collection, options: Options) -> Ints:
+    points, count = collection.points, options.categories
+    if count and count > len(points):
+        raise ObjatlasError(
+            f"cannot make {count} categories of {len(points)} distinct items: lower --categories"
+        )
+    if options.method == "auto":
+        return find_categories(collection, count)
+    count = count or int(find_categories(collection).max()) + 1
+    centres = kmeans(points, count, seed=options.seed, device=collection.device).centres
+    return numbered_by_size(nearest(points, centres, 1, collection.device)[0][:, 0])
+
+
+def _originals(
+    contents: list[Content], vectors: Floats, known: Ints, shards: Shards, device: Device
+) -> Ints:
+    if not shards.thumbnail(contents[0]):  # Bare vectors cannot confirm a near copy.
+        return np.arange(len(contents))
+
+    @lru_cache(maxsize=1024)
+    def sketch_of(i: int) -> Floats:
+        return sketch(unpack_thumbnail(shards.thumbnail(contents[i])))
+
+    def same(first: int, later: int) -> bool:
+        return known[later] in (NEW, known[first]) and same_picture(
+            sketch_of(first), sketch_of(later)
+        )
+
+    return find_originals(vectors, same, device)
+
+
+def _as_text(levels: Mapping[int, Ints], count: int) -> Iterator[str]:
+    columns = {level: labels.tolist() for level, labels in levels.items()}
+    for i in range(count):
+        yield json.dumps({level: labels[i] for level, labels in columns.items()})

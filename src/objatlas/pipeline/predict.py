@@ -1,0 +1,105 @@
+"""Categories for new pictures or vectors, leaving the project as it is."""
+
+import json
+import os
+from dataclasses import asdict, fields
+from pathlib import Path
+
+import numpy as np
+
+from objatlas.categories.classifier import Classifier
+from objatlas.categories.layout import place_on_map
+from objatlas.categories.outliers import oddness
+from objatlas.categories.space import Space
+from objatlas.core.devices import choose_device
+from objatlas.core.errors import ObjatlasError
+from objatlas.core.options import Encoding, Options, Running
+from objatlas.core.types import Floats
+from objatlas.numeric.groups import group_means
+from objatlas.numeric.nearest import Device
+from objatlas.pipeline.encode import PictureEncoder
+from objatlas.pipeline.progress import progress_bar
+from objatlas.pipeline.result import Item, Result, stored_map
+from objatlas.pipeline.scan import scan
+from objatlas.pipeline.vectors import is_vector_file, read_vectors, vector_entries
+from objatlas.store.records import Assignment, Content, Entry
+from objatlas.store.shards import Shards
+
+
+def predict(
+    result: Result, shards: Shards, source: Path, model: str | None, running: Running
+) -> list[Item]:
+    """Content that the project holds gets the answer that it has there."""
+    held = set(result.contents.values())
+    has_pictures = bool(result.settings["model"])
+    if has_pictures == is_vector_file(source):
+        needs = "a folder of pictures" if has_pictures else "an .npy file of vectors"
+        raise ObjatlasError(f"this project can only predict for {needs}, not for {source}")
+    if has_pictures:
+        entries, new = _encode(source, _same_encoder(result, model, running), held)
+    else:
+        rows, width = read_vectors(source), stored_map(result.settings).centres.shape[1]
+        if rows.shape[1] != width:
+            raise ObjatlasError(f"{source} has {rows.shape[1]} dimensions, and the project {width}")
+        entries = vector_entries(rows)
+        new = {
+            e.content: row
+            for e, row in zip(entries, rows, strict=True)
+            if e.content and e.content not in held
+        }
+    assignments = result.assignments | _assign(result, shards, new, choose_device(running.device))
+    return [result.item(e, assignments[e.content] if e.content else None) for e in entries]
+
+
+def _same_encoder(result: Result, model: str | None, running: Running) -> PictureEncoder:
+    stored = json.loads(result.settings["encoding"])
+    stored["model"] = model or os.fsdecode(result.settings["model"])
+    encoding = {field.name: stored[field.name] for field in fields(Encoding)}
+    encoder = PictureEncoder(Options(**encoding, **asdict(running)))
+    if encoder.key != result.settings["encoding"]:
+        raise ObjatlasError(
+            f"{encoder.model.name} is not the encoder that made this project: give that one as "
+            "--model, or run objatlas discover again"
+        )
+    return encoder
+
+
+def _encode(
+    source: Path, encoder: PictureEncoder, held: set[Content]
+) -> tuple[list[Entry], dict[Content, Floats]]:
+    files = scan(source)
+    entries = {file.path: Entry(file.path, None, file.reason) for file in files}
+    paths = [file.path for file in files if not file.reason]
+    vectors = {}
+    with progress_bar("Reading pictures", len(paths), encoder.options.progress) as advance:
+        for entry, encoded in encoder.outcomes(source, paths, held):
+            entries[entry.path] = entry
+            if encoded:
+                vectors[encoded.content] = encoded.vector
+            advance()
+    return list(entries.values()), vectors
+
+
+def _assign(
+    result: Result, shards: Shards, new: dict[Content, Floats], device: Device
+) -> dict[Content, Assignment]:
+    if not new:
+        return {}
+    originals = sorted({result.assignments[c].original for c in result.contents.values()})
+    ids, labels = np.unique(
+        [result.assignments[c].category for c in originals], return_inverse=True
+    )
+    vectors, strangers = shards.vectors(originals), np.array(list(new.values()))
+    space = Space.fit(vectors)
+    classifier, points = Classifier.fit(space.embed(vectors), labels), space.embed(strangers)
+    found = classifier.predict(points)
+    confidence = classifier.confidence(points, found)
+    means, centres = group_means(vectors, labels), stored_map(result.settings).centres
+    cells = place_on_map(strangers, found, means, centres, device)
+    odd = oddness(vectors, strangers, device)
+    return {
+        content: Assignment(
+            int(ids[found[i]]), float(confidence[i]), int(cells[i]), content, float(odd[i]), "{}"
+        )
+        for i, content in enumerate(new)
+    }

@@ -1,0 +1,85 @@
+"""Listing the pictures in a folder."""
+
+import os
+import stat
+from collections import deque
+from pathlib import Path
+from typing import NamedTuple
+
+from objatlas.core.errors import ObjatlasError
+from objatlas.imaging import formats
+from objatlas.store.folder import is_project
+
+# Bins and preview caches that operating systems and network disks keep among the pictures.
+_SYSTEM_FOLDERS = {"$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir", "#recycle"}
+
+
+class Found(NamedTuple):
+    path: str  # relative, with forward slashes
+    signature: str = ""  # changes whenever the content may have
+    reason: str = ""  # why it cannot be read, if that is plain already
+
+
+def scan(source: Path) -> list[Found]:
+    """Every picture below the folder, by path. Finding none is an error."""
+    if not source.is_dir():
+        what = "is not a folder" if source.exists() else "does not exist"
+        raise ObjatlasError(f"{source} {what}: check the path, and that its disk is connected")
+    if is_project(source):
+        raise ObjatlasError(f"{source} is an objatlas project: give the folder of pictures instead")
+    found: list[Found] = []
+    # A link to a folder above the source would be a loop through everything beside it.
+    seen = set(source.resolve().parents)
+    # Links wait until the end, so that a folder reached both ways keeps its real path.
+    pending = deque([""])
+    while pending:
+        prefix = pending.popleft()
+        folder = (source / prefix).resolve()
+        if folder in seen or is_project(folder):
+            continue
+        seen.add(folder)
+        try:
+            children = sorted(os.scandir(folder), key=lambda child: child.name)
+        except OSError as error:
+            found.append(Found(prefix or "./", reason=f"cannot open the folder: {error.strerror}"))
+            continue
+        for child in children:
+            if child.name.startswith("._"):
+                continue
+            if not os.path.isdir(child):  # noqa: PTH112 (it is False for a link that loops)
+                found += _examine(child, prefix + child.name)
+            elif not child.name.startswith(".") and child.name not in _SYSTEM_FOLDERS:
+                (pending.append if child.is_symlink() else pending.appendleft)(
+                    f"{prefix}{child.name}/"
+                )
+    if not found:
+        raise ObjatlasError(
+            f"there are no pictures in {source}: check the path, and that its disk is connected"
+        )
+    return sorted(found)
+
+
+def _examine(child: os.DirEntry[str], path: str) -> list[Found]:
+    """The file if its name or its first bytes say that it is a picture, else nothing."""
+    suffix = "." + child.name.rpartition(".")[2].lower()
+    if suffix in formats.UNSUPPORTED_SUFFIXES:
+        return [Found(path, reason=f"{suffix} files are not supported: convert it to TIFF or JPEG")]
+    named_so = suffix in formats.PICTURE_SUFFIXES
+    try:
+        status = child.stat()
+        if not stat.S_ISREG(status.st_mode):  # Opening a pipe would wait for ever.
+            return [Found(path, reason="not a regular file")] if named_so else []
+        if not named_so:
+            with Path(child).open("rb") as file:
+                if not formats.looks_like_picture(file.read(formats.HEADER_BYTES)):
+                    return []
+    except OSError as error:
+        cause = (
+            "a link that leads nowhere"
+            if child.is_symlink()
+            else f"cannot be read: {error.strerror}"
+        )
+        return [Found(path, reason=cause)] if named_so else []
+    return [
+        Found(path, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}")
+    ]

@@ -1,0 +1,1 @@
+"""Reading true classes, and matching them to a project's items."""

@@ -1,0 +1,115 @@
+"""The project's SQLite file: what was found, what was computed, and where it belongs."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from objatlas.core.errors import ObjatlasError
+from objatlas.store.records import Assignment, Content, Entry
+
+CATALOGUE_NAME = "objatlas.sqlite"
+FORMAT_VERSION = 1
+
+# Paths are BLOBs, because a file's name need not be text.
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE settings (name TEXT PRIMARY KEY, value);
+CREATE TABLE hashes (path BLOB PRIMARY KEY, signature TEXT NOT NULL, content BLOB NOT NULL);
+CREATE TABLE shards (name TEXT PRIMARY KEY, encoding TEXT NOT NULL, checksum INTEGER NOT NULL);
+CREATE TABLE entries (position INTEGER PRIMARY KEY, path BLOB NOT NULL, content BLOB, reason TEXT);
+CREATE TABLE assignments (
+    content BLOB PRIMARY KEY, category INTEGER NOT NULL, confidence REAL NOT NULL,
+    cell INTEGER NOT NULL, original BLOB NOT NULL, oddness REAL NOT NULL, levels TEXT NOT NULL
+);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+class Catalogue:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+
+    def transaction(self) -> sqlite3.Connection:
+        """All writes inside `with catalogue.transaction():` last, or none do."""
+        return self._db
+
+    def settings(self) -> dict[str, Any]:
+        return dict(self._db.execute("SELECT name, value FROM settings"))
+
+    def set(self, **settings: object) -> None:
+        self._db.executemany("REPLACE INTO settings VALUES (?, ?)", settings.items())
+
+    def hashes(self) -> dict[str, tuple[str, Content]]:
+        """By path, the file's signature when it was last read, and its content then."""
+        rows = self._db.execute("SELECT path, signature, content FROM hashes")
+        return {os.fsdecode(path): (signature, content) for path, signature, content in rows}
+
+    def add_hashes(self, rows: Iterable[tuple[str, str, Content]]) -> None:
+        encoded = ((os.fsencode(path), *rest) for path, *rest in rows)
+        self._db.executemany("REPLACE INTO hashes VALUES (?, ?, ?)", encoded)
+
+    def shards(self) -> list[tuple[str, str, int]]:
+        return self._db.execute("SELECT name, encoding, checksum FROM shards").fetchall()
+
+    def add_shard(self, name: str, encoding: str, checksum: int) -> None:
+        self._db.execute("INSERT INTO shards VALUES (?, ?, ?)", (name, encoding, checksum))
+
+    def drop_shard(self, name: str) -> None:
+        self._db.execute("DELETE FROM shards WHERE name = ?", (name,))
+
+    def entries(self) -> list[Entry]:
+        rows = self._db.execute("SELECT path, content, reason FROM entries ORDER BY position")
+        return [Entry(os.fsdecode(path), content, reason) for path, content, reason in rows]
+
+    def replace_entries(self, entries: Iterable[Entry]) -> None:
+        self._db.execute("DELETE FROM entries")
+        rows = ((i, os.fsencode(path), *rest) for i, (path, *rest) in enumerate(entries))
+        self._db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?)", rows)
+
+    def assignments(self) -> dict[Content, Assignment]:
+        rows = self._db.execute("SELECT * FROM assignments")
+        return {content: Assignment(*rest) for content, *rest in rows}
+
+    def replace_assignments(self, assignments: Mapping[Content, Assignment]) -> None:
+        self._db.execute("DELETE FROM assignments")
+        rows = ((content, *assignment) for content, assignment in assignments.items())
+        self._db.executemany("INSERT INTO assignments VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+
+@contextmanager
+def open_catalogue(folder: Path, *, writing: bool = False) -> Iterator[Catalogue]:
+    """A reader sees one state of the project for as long as it is open."""
+    path = folder / CATALOGUE_NAME
+    if not path.is_file():
+        raise ObjatlasError(f"{folder} is not an objatlas project: make one with objatlas discover")
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as connection:
+            if not writing:
+                connection.execute("BEGIN")
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT_VERSION:
+                raise ObjatlasError(
+                    f"{folder} has format version {version}, and this objatlas reads up to "
+                    f"{FORMAT_VERSION}: upgrade objatlas"
+                )
+            if version == 0 and not writing:
+                raise unfinished(folder)
+            if version == 0:
+                connection.executescript(_SCHEMA)
+            yield Catalogue(connection)
+    except sqlite3.DatabaseError as error:
+        damaged = error.sqlite_errorname in ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+        remedy = (
+            "restore it from a backup, or discover into a new folder"
+            if damaged
+            else "check the disk's free space and permissions, then run the same command again"
+        )
+        raise ObjatlasError(f"cannot use {path} ({error}): {remedy}") from error
+
+
+def unfinished(folder: Path) -> ObjatlasError:
+    return ObjatlasError(f"{folder} has no result yet: run the same objatlas discover to finish it")

@@ -1,0 +1,43 @@
+"""The rows that a project keeps."""
+
+import os
+from typing import NamedTuple
+
+from objatlas.core.types import Floats
+
+Content = bytes  # the start of the SHA-256 of a file or of a vector
+CONTENT_BYTES = 16
+
+
+class Entry(NamedTuple):
+    """A file or a row that the source holds. It has either content or a reason for skipping."""
+
+    path: str  # relative to the source, with forward slashes
+    content: Content | None
+    reason: str = ""
+
+
+class Encoded(NamedTuple):
+    """What is kept of one picture. A row of the user's own vectors has no thumbnail or size."""
+
+    content: Content
+    vector: Floats
+    thumbnail: bytes = b""
+    width: int = 0
+    height: int = 0
+
+
+class Assignment(NamedTuple):
+    """Where some content belongs. It outlives its file, so that a file can come back."""
+
+    category: int
+    confidence: float
+    cell: int
+    original: Content  # the content that this one nearly copies, or itself
+    oddness: float
+    levels: str  # JSON: level to label
+
+
+def printable(path: str) -> str:
+    """A path as valid text: a byte that is not UTF-8 is spelt \\xNN."""
+    return os.fsencode(path).decode("utf-8", "backslashreplace")

@@ -1,0 +1,127 @@
+"""Immutable files of vectors and thumbnails, looked up by content."""
+
+import os
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save
+
+from objatlas.core.errors import ObjatlasError
+from objatlas.core.types import Floats, Ints
+from objatlas.store.catalogue import Catalogue
+from objatlas.store.files import PARTIAL_SUFFIX, written_whole
+from objatlas.store.records import Content, Encoded
+
+_FOLDER = "shards"
+_SUFFIX = ".safetensors"
+_OPEN_AT_ONCE = 128
+
+
+def _intact(path: Path, checksum: int) -> bool:
+    return path.is_file() and zlib.crc32(path.read_bytes()) == checksum
+
+
+class Shards:
+    """All that was computed under one encoding key.
+
+    With `repair`, which only the holder of the lock may ask for, a damaged shard is forgotten so
+    that its content is computed again. Without it, one is an error.
+    """
+
+    def __init__(
+        self, project: Path, catalogue: Catalogue, encoding: str, *, repair: bool = False
+    ) -> None:
+        self._folder, self._catalogue, self._encoding = project / _FOLDER, catalogue, encoding
+        self._places: dict[Content, tuple[str, int]] = {}
+        self._open = lru_cache(_OPEN_AT_ONCE)(lambda name: safe_open(self._folder / name, "numpy"))
+        self.damaged = 0
+        for name, key, checksum in catalogue.shards():
+            if key != encoding:
+                continue
+            if _intact(self._folder / name, checksum):
+                self._index(
+                    name, [row.tobytes() for row in self._open(name).get_tensor("contents")]
+                )
+            elif repair:
+                self.damaged += 1
+                with catalogue.transaction():
+                    catalogue.drop_shard(name)
+            else:
+                raise self._needs_repair()
+        if repair:
+            self._sweep()
+
+    def _needs_repair(self) -> ObjatlasError:
+        return ObjatlasError(
+            f"a file in {self._folder} is damaged or missing: objatlas discover will repair it"
+        )
+
+    def _index(self, name: str, contents: list[Content]) -> None:
+        self._places.update((content, (name, row)) for row, content in enumerate(contents))
+
+    def _sweep(self) -> None:
+        """Delete what a killed run wrote but never recorded."""
+        self._folder.mkdir(exist_ok=True)
+        recorded = {name for name, _, _ in self._catalogue.shards()}
+        for path in self._folder.iterdir():
+            if path.suffix in (_SUFFIX, PARTIAL_SUFFIX) and path.name not in recorded:
+                path.unlink()
+
+    def __contains__(self, content: object) -> bool:
+        return content in self._places
+
+    def add(self, items: Sequence[Encoded], precision: str) -> None:
+        """Write, then record: a shard that the catalogue names is complete."""
+        contents = [item.content for item in items]
+        data = save(
+            {
+                "contents": np.frombuffer(b"".join(contents), np.uint8).reshape(len(items), -1),
+                "vectors": np.array([item.vector for item in items], np.float32),
+                "sizes": np.array([(item.width, item.height) for item in items], np.int64),
+                "thumbnails": np.frombuffer(b"".join(item.thumbnail for item in items), np.uint8),
+                "offsets": np.cumsum([0, *(len(item.thumbnail) for item in items)]),
+            },
+            {"precision": precision},
+        )
+        name = os.urandom(8).hex() + _SUFFIX
+        with written_whole(self._folder / name) as partial:
+            partial.write_bytes(data)
+        with self._catalogue.transaction():
+            self._catalogue.add_shard(name, self._encoding, zlib.crc32(data))
+        self._index(name, contents)
+
+    def vectors(self, contents: Sequence[Content]) -> Floats:
+        return self._gather("vectors", contents)
+
+    def sizes(self, contents: Sequence[Content]) -> Ints:
+        """(n, 2) widths and heights."""
+        return self._gather("sizes", contents)
+
+    def _gather(self, column: str, contents: Sequence[Content]) -> np.ndarray:
+        wanted: dict[str, list[tuple[int, int]]] = {}
+        for position, content in enumerate(contents):
+            name, row = self._place(content)
+            wanted.setdefault(name, []).append((position, row))
+        gathered = np.empty(0)
+        for name, pairs in wanted.items():
+            stored = self._open(name).get_tensor(column)
+            if not gathered.size:
+                gathered = np.empty((len(contents), stored.shape[1]), stored.dtype)
+            positions, rows = np.array(pairs).T
+            gathered[positions] = stored[rows]
+        return gathered
+
+    def _place(self, content: Content) -> tuple[str, int]:
+        if content not in self._places:
+            raise self._needs_repair()
+        return self._places[content]
+
+    def thumbnail(self, content: Content) -> bytes:
+        name, row = self._place(content)
+        shard = self._open(name)
+        start, stop = shard.get_slice("offsets")[row : row + 2].tolist()
+        return shard.get_slice("thumbnails")[start:stop].tobytes() if stop > start else b""
