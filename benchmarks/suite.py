@@ -59,6 +59,10 @@ def sample(name: str, classes: Classes, sizes: list[int]) -> Classes:
     }
 
 
+def all_paths(suite: list[Collection]) -> list[Path]:
+    return sorted({path for collection in suite for path in collection.paths})
+
+
 def build_suite(data: Path, work: Path) -> list[Collection]:
     pools = {name: read_classes(data / folder) for name, folder in HEADLINE.items()}
     pools |= {name: read_classes(materialise(name, data, work)) for name in MAKERS}

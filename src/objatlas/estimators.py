@@ -1,6 +1,6 @@
 """scikit-learn estimators over plain arrays."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from objatlas.categories.auto import Collection, find_categories, other_levels
 from objatlas.categories.classifier import Classifier
 from objatlas.categories.space import Space
 from objatlas.core.devices import choose_device
+from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Floats, Ints, Lattice
 from objatlas.numeric import map_quality
 from objatlas.numeric.groups import group_means
@@ -163,7 +164,8 @@ class AutoCluster(ClusterMixin, BaseEstimator):
         self.n_clusters = n_clusters
         self.device = device
 
-    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+    @serial_algebra()
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         # Sorting the rows is what makes their order irrelevant.
         rows, inverse = np.unique(_rows(self, X, fitting=True), axis=0, return_inverse=True)
         inverse = inverse.ravel()

@@ -16,12 +16,12 @@ from objatlas.numeric.groups import numbered_by_size
 from objatlas.numeric.nearest import Device, neighbours
 
 # From benchmarks/fit_rules.py, in the order of evidence.MEASURES.
-FIRST_RULE = SplitRule((1.1, -2.08, 0.19, 4.44, 0.0), -4.53)
-REVISING_RULE = SplitRule((1.56, -1.14, 0.9, 2.56, 4.64), -3.26)
+FIRST_RULE = SplitRule((2.16, -1.62, -0.33, 6.83, 0.0), -5.04)
+REVISING_RULE = SplitRule((2.86, -0.92, 0.47, 3.97, 4.94), -5.41)
 REVISIONS = 2
 
 # A single kind of thing has a few plausible splits too, but rarely one with these log-odds.
-_CONVINCING = 2.5
+_CONVINCING = 3.5
 _NEIGHBOURS = 10
 _DIFFUSION_STEPS = 2
 _HALVINGS = 3

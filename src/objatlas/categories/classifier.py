@@ -8,11 +8,12 @@ from scipy.special import expit
 
 from objatlas.core.types import Floats, Ints
 from objatlas.numeric.groups import group_means, unit_rows
-from objatlas.numeric.nearest import nearest
+from objatlas.numeric.nearest import nearest, neighbours
 
 # From benchmarks/fit_rules.py: for the three clues, then the bias.
-CONFIDENCE_WEIGHTS = (2.0, 2.0, 2.0, 0.0)
+CONFIDENCE_WEIGHTS = (1.36, -1.59, 1.79, 0.33)
 _SHRINKAGE = 0.6
+_LEAST_LOOSENESS = 1e-3
 _SETTLING_ROUNDS = 6
 
 
@@ -39,18 +40,20 @@ class Classifier:
         return nearest(unit_rows(points @ self.whitening), self.centres)[0][:, 0]
 
     def clues(self, points: Floats, labels: Ints) -> Floats:
-        """(n, 3): how clearly a point prefers its category to the best other, how close it is to
-        the centre, both relative to a usual member, and how tight the category is."""
+        """(n, 3): how clearly a point prefers its category to the best other, how remote it is
+        from the centre, both relative to a usual member, and how isolated the category is."""
         points, own = unit_rows(points @ self.whitening), self.centres[labels]
-        tightness = self.tightness[labels]
-        closeness = np.einsum("ij,ij->i", points, own)
-        margin = np.ones(len(points))
+        looseness = (1 - self.tightness[labels]).clip(0) + _LEAST_LOOSENESS
+        remoteness = (1 - np.einsum("ij,ij->i", points, own)) / looseness
+        margin, isolation = np.ones(len(points)), np.full(len(points), np.inf)
         if len(self.centres) > 1:
             best, second = nearest(points, self.centres, 2)[0].T
             away = own - self.centres[np.where(best == labels, second, best)]
-            usual = tightness * np.einsum("ij,ij->i", own, away)
+            usual = self.tightness[labels] * np.einsum("ij,ij->i", own, away)
             margin = np.einsum("ij,ij->i", points, away) / usual.clip(1e-6)
-        return np.column_stack([margin.clip(-1, 1), closeness / tightness - 1, tightness - 1])
+            isolation = neighbours(self.centres, 1)[1][labels, 0] / 2 / looseness
+        logs = np.log([remoteness.clip(0.2, 10), isolation.clip(0.1, 7)])
+        return np.column_stack([margin.clip(-1, 1), *logs])
 
     def confidence(self, points: Floats, labels: Ints) -> Floats:
         """The estimated chance that a point is of the same kind as most of its category."""

@@ -3,16 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-from PIL import Image
 
 from objatlas.core.types import Floats, Ints
 from objatlas.numeric.nearest import Device, nearest
 
-_CANDIDATES = 10
+_CANDIDATES = 4
 _CANDIDATE_DISTANCE = 0.4  # squared, between unit vectors: a cosine of 0.8
-_SKETCH_SIDE = 48
-_TOLERATED_DIFFERENCE = 0.25  # of the pictures' own contrast
-_TOLERATED_LEVELS = 1.5
 
 
 def find_originals(
@@ -42,18 +38,3 @@ def find_originals(
     while (originals != originals[originals]).any():
         originals = originals[originals]
     return originals
-
-
-def sketch(thumbnail: Image.Image) -> Floats:
-    """What `same_picture` compares: coarse enough to ignore compression and resizing."""
-    return np.asarray(
-        thumbnail.resize((_SKETCH_SIDE,) * 2, Image.Resampling.BOX), np.float32
-    ).ravel()
-
-
-def same_picture(a: Floats, b: Floats) -> bool:
-    difference = a - b
-    contrast = min(a.std(), b.std())
-    # Brightness may shift a little, but not from one plain colour to another.
-    shift = abs(difference.mean()) / 4
-    return max(difference.std(), shift) <= _TOLERATED_DIFFERENCE * contrast + _TOLERATED_LEVELS

@@ -1,8 +1,5 @@
 """Which device computes, at which precision, and how matrices are multiplied there."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import torch
 
 from objatlas.core.errors import ObjatlasError, UsageError
@@ -28,17 +25,6 @@ def fastest_precision(device: torch.device) -> str:
         return "float16"
     # Emulated bfloat16 is slower than float32.
     return "bfloat16" if _CPU.get("avx512_bf16") or _CPU.get("amx_bf16") else "float32"
-
-
-@contextmanager
-def serial_kernels() -> Iterator[None]:
-    """Keep each torch call on its own thread, for code that runs a thread per core itself."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 class Affine:

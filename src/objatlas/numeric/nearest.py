@@ -1,9 +1,12 @@
 """Exact nearest centres, by matrix products over blocks of bounded size."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
 from objatlas.core.devices import Affine
+from objatlas.core.threads import serial_kernels, thread_pool
 from objatlas.core.types import Floats, Ints
 
 Device = str | torch.device
@@ -13,42 +16,65 @@ _CPU_BLOCK, _GPU_BLOCK = 1 << 20, 1 << 26
 _FEWEST_ROWS = 64
 
 
-def as_tensor(x: Floats | torch.Tensor, device: Device) -> torch.Tensor:
-    if isinstance(x, np.ndarray):
-        # torch takes neither read-only memory nor negative strides.
-        x = torch.from_numpy(np.require(x, np.float32, ["C", "W"]))
-    return x.to(device)
+def as_tensor(x: Floats, device: Device) -> torch.Tensor:
+    # torch takes neither read-only memory nor negative strides.
+    rows = np.require(x, np.float32, ["C", "W"])
+    if not np.isfinite([rows.min(initial=0), rows.max(initial=0)]).all():
+        raise ValueError("the array holds NaN or infinity")
+    return torch.from_numpy(rows).to(device)
 
 
+def _by_blocks(x: torch.Tensor, cost: int, work: Callable[[slice], object]) -> None:
+    """Call `work` on runs of rows, each of which takes `cost` numbers of memory."""
+    rows = max(_FEWEST_ROWS, (_CPU_BLOCK if x.is_cpu else _GPU_BLOCK) // cost)
+    blocks = [slice(start, start + rows) for start in range(0, len(x), rows)]
+    with serial_kernels() as threads:
+        if x.is_cpu and len(blocks) > 2:
+            with thread_pool(threads) as pool:
+                list(pool.map(work, blocks))
+        else:
+            for block in blocks:
+                work(block)
+
+
+@serial_kernels()
 def nearest_indices(x: torch.Tensor, centres: torch.Tensor, k: int = 1) -> torch.Tensor:
     """(n, k) indices of the centres closest to each row, closest first, on the rows' device."""
     # Far from the origin, float32 would lose the differences that decide the ranking.
     origin = centres.mean(0)
     centres = centres - origin
     closeness = Affine(centres, -0.5 * centres.square().sum(1))
-    rows = max(_FEWEST_ROWS, (_CPU_BLOCK if x.is_cpu else _GPU_BLOCK) // len(centres))
-    found = torch.empty((len(x), k), dtype=torch.int64, device=x.device)
-    for start in range(0, len(x), rows):
-        scores = closeness(x[start : start + rows] - origin)
+    found = x.new_empty((len(x), k), dtype=torch.int64)
+
+    def rank(block: slice) -> None:
+        scores = closeness(x[block] - origin)
         if k == 1 and x.is_cpu:  # NumPy's argmax is vectorised, and ten times as fast as torch's.
-            found[start : start + rows] = torch.from_numpy(scores.numpy().argmax(1, keepdims=True))
+            found[block] = torch.from_numpy(scores.numpy().argmax(1, keepdims=True))
         else:
-            found[start : start + rows] = scores.topk(k).indices
+            found[block] = scores.topk(k).indices
+
+    _by_blocks(x, max(centres.shape), rank)
     return found
 
 
+@serial_kernels()
 def nearest(x: Floats, centres: Floats, k: int = 1, device: Device = "cpu") -> tuple[Ints, Floats]:
     """The k centres closest to each row of x: (n, k) indices and squared Euclidean distances."""
+    points, targets = as_tensor(x, device), as_tensor(centres, device)
+    if points.ndim != 2 or targets.shape[1:] != points.shape[1:]:
+        raise ValueError(
+            f"needs (n, d) rows and (m, d) centres, not {np.shape(x)} and {np.shape(centres)}"
+        )
     if not 1 <= k <= len(centres):
         raise ValueError(f"k must lie between 1 and the {len(centres)} centres, not {k}")
-    points, targets = as_tensor(x, device), as_tensor(centres, device)
     found = nearest_indices(points, targets, k)
-    rows = max(1, (_CPU_BLOCK if points.is_cpu else _GPU_BLOCK) // (k * points.shape[1]))
-    distances = [
-        (targets[indices] - block[:, None]).square_().sum(2)
-        for block, indices in zip(points.split(rows), found.split(rows), strict=True)
-    ]
-    return found.cpu().numpy(), torch.cat(distances).cpu().numpy()
+    distances = points.new_empty(found.shape)
+
+    def measure(block: slice) -> None:
+        distances[block] = targets[found[block]].sub_(points[block, None]).square_().sum(2)
+
+    _by_blocks(points, k * points.shape[1], measure)
+    return found.cpu().numpy(), distances.cpu().numpy()
 
 
 def neighbours(x: Floats, k: int, device: Device = "cpu") -> tuple[Ints, Floats]:

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from objatlas.core.threads import serial_algebra, serial_kernels
 from objatlas.core.types import Floats, Lattice, Prototypes
 from objatlas.numeric.lattice import positions, smooth
 from objatlas.numeric.nearest import Device, as_tensor, nearest_indices
@@ -30,6 +31,7 @@ def _means(totals: torch.Tensor, previous: torch.Tensor) -> torch.Tensor:
     return torch.where(counts > 1e-20, sums / counts, previous)
 
 
+@serial_kernels()
 def kmeans(
     x: Floats, count: int, *, iterations: int = 100, seed: int = 0, device: Device = "cpu"
 ) -> Prototypes:
@@ -63,6 +65,7 @@ def _spread_seeds(x: torch.Tensor, count: int, rng: np.random.Generator) -> torc
     return sample[chosen]
 
 
+@serial_algebra()
 def train_som(
     x: Floats,
     lattice: Lattice,

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from objatlas.core.errors import UnreadableImageError
 from objatlas.core.options import Encoding, Options, stage_key
+from objatlas.core.threads import map_ahead, serial_kernels, thread_pool
 from objatlas.features.weights import locate_model
 from objatlas.imaging.reader import Picture, PictureFile, decoder_settings
-from objatlas.pipeline.parallel import map_ahead, thread_pool
 from objatlas.store.records import CONTENT_BYTES, Content, Encoded, Entry, printable
 
 if TYPE_CHECKING:
@@ -49,9 +49,9 @@ class PictureEncoder:
         self, source: Path, paths: Iterable[str], known: Container[Content]
     ) -> Generator[Outcome]:
         """One outcome per file, in no fixed order. Equal content is encoded once."""
-        from objatlas.core.devices import serial_kernels
-
-        encoder, threads = self._encoder, self.options.threads
+        with serial_kernels():
+            encoder = self._encoder
+        threads = self.options.threads
         model_threads = threads if encoder.device.type == "cpu" else 1
         with (
             decoder_settings(self.options.max_pixels),

@@ -11,7 +11,7 @@ import numpy as np
 
 from objatlas.categories.auto import Collection, find_categories, other_levels
 from objatlas.categories.classifier import Classifier
-from objatlas.categories.duplicates import find_originals, same_picture, sketch
+from objatlas.categories.duplicates import find_originals
 from objatlas.categories.growth import NEW, extend_labels
 from objatlas.categories.layout import place_on_map, train_map
 from objatlas.categories.outliers import oddness
@@ -19,7 +19,9 @@ from objatlas.categories.space import Space
 from objatlas.core.devices import choose_device
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import Options
+from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Floats, Ints, Prototypes
+from objatlas.imaging.likeness import Sketch, same_picture
 from objatlas.imaging.reader import unpack_thumbnail
 from objatlas.numeric.groups import group_means, numbered_by_size
 from objatlas.numeric.nearest import Device, nearest
@@ -29,6 +31,7 @@ from objatlas.store.records import Assignment, Content
 from objatlas.store.shards import Shards
 
 
+@serial_algebra()
 def group(
     contents: set[Content],
     shards: Shards,
@@ -100,8 +103,8 @@ def _originals(
         return np.arange(len(contents))
 
     @lru_cache(maxsize=1024)
-    def sketch_of(i: int) -> Floats:
-        return sketch(unpack_thumbnail(shards.thumbnail(contents[i])))
+    def sketch_of(i: int) -> Sketch:
+        return Sketch.of(unpack_thumbnail(shards.thumbnail(contents[i])))
 
     def same(first: int, later: int) -> bool:
         return known[later] in (NEW, known[first]) and same_picture(

@@ -14,6 +14,7 @@ from objatlas.categories.space import Space
 from objatlas.core.devices import choose_device
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import Encoding, Options, Running
+from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Floats
 from objatlas.numeric.groups import group_means
 from objatlas.numeric.nearest import Device
@@ -80,6 +81,7 @@ def _encode(
     return list(entries.values()), vectors
 
 
+@serial_algebra()
 def _assign(
     result: Result, shards: Shards, new: dict[Content, Floats], device: Device
 ) -> dict[Content, Assignment]:

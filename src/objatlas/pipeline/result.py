@@ -14,7 +14,7 @@ from objatlas.core.types import Lattice, Prototypes
 from objatlas.store.catalogue import Catalogue, unfinished
 from objatlas.store.records import Assignment, Content, Entry
 
-UNSURE_BELOW = 0.5
+UNSURE_BELOW = 0.7
 OUTLIER_ABOVE = 3.0
 
 

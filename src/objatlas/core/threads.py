@@ -1,5 +1,10 @@
-"""Mapping over an executor with bounded memory."""
+"""Parallel work on a CPU: one thread per core, each running serial kernels.
 
+A kernel that splits itself over the cores waits for its slowest part, which on a busy machine makes
+small calls many times slower. Serial kernels also round the same however many cores there are.
+"""
+
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -8,6 +13,34 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_inside = threading.local()
+
+
+@contextmanager
+def serial_kernels() -> Iterator[int]:
+    """Yields how many threads torch had, for the caller to run itself. It may be nested."""
+    import torch
+
+    if threads := getattr(_inside, "threads", 0):
+        yield threads
+        return
+    _inside.threads = threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield threads
+    finally:
+        _inside.threads = 0
+        torch.set_num_threads(threads)
+
+
+@contextmanager
+def serial_algebra() -> Iterator[None]:
+    """Serial kernels for NumPy's and SciPy's products too. It takes milliseconds to enter."""
+    from threadpoolctl import threadpool_limits
+
+    with serial_kernels(), threadpool_limits(1, "blas"):
+        yield
 
 
 @contextmanager

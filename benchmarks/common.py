@@ -1,0 +1,59 @@
+"""What the benchmarks share."""
+
+import argparse
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import objatlas
+
+
+class Measured(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def folders(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
+    parser.add_argument("--work", type=Path, required=True, help="scratch space and caches")
+    return parser
+
+
+def link_folder(paths: list[Path], folder: Path) -> Path:
+    """A flat folder of links with numbers for names, so that no name gives a class away."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for number, path in enumerate(paths):
+        (folder / f"{number:06}{path.suffix}").symlink_to(path.resolve())
+    return folder
+
+
+def discover_cached(paths: list[Path], work: Path, **options: object) -> objatlas.Project:
+    """The product's own path. All collections share one project, so a picture is encoded once."""
+    source = link_folder(paths, work / "links")
+    return objatlas.discover(source, work / "suite.atlas", regroup=True, progress=False, **options)
+
+
+def our_vectors(paths: list[Path], work: Path) -> dict[Path, np.ndarray]:
+    return dict(zip(paths, discover_cached(paths, work).vectors(), strict=True))
+
+
+def run_process(*arguments: object) -> Measured:
+    """Wall time and peak memory of a whole Python process."""
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{arguments} ended with status {status}")
+    unit = 1 if platform.system() == "Darwin" else 1024
+    return Measured(time.perf_counter() - start, usage.ru_maxrss * unit / 1e6)

@@ -1,0 +1,43 @@
+import os
+from functools import partial
+
+import pytest
+from hypothesis import settings
+from makers import save_random_model, write_pictures
+
+import objatlas
+from objatlas.core.options import DEFAULT_MODEL
+from objatlas.features.weights import locate_model
+
+settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """A tiny DINOv2 with random weights."""
+    folder = tmp_path_factory.mktemp("model")
+    save_random_model(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def default_model():
+    try:
+        return locate_model(DEFAULT_MODEL)
+    except objatlas.ObjatlasError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def source(tmp_path):
+    return write_pictures(tmp_path / "photos")
+
+
+@pytest.fixture
+def discover(model, tmp_path):
+    return partial(
+        objatlas.discover, out=tmp_path / "out.atlas", model=model, size=56, progress=False
+    )
