@@ -63,6 +63,8 @@ def fit_confidence(pools: dict, clutter: np.ndarray) -> None:
     """With the rules in the source, on collections to which some pictures of nothing are added."""
     rng, clues, right = np.random.default_rng(0), [], []
     for x, truth in training_sets(pools):
+        if x.shape[1] != clutter.shape[1]:
+            continue
         strangers = rng.permutation(clutter)[: round(CLUTTER_SHARE * len(x))]
         x = np.concatenate([x, strangers])
         truth = np.append(truth, truth.max() + 1 + np.arange(len(strangers)))

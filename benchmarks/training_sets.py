@@ -37,6 +37,8 @@ PLAN = (
     ("photo-views-10", "plain", 6),
     ("fashion-10x250", "plain", 24),
     ("mixed", "plain", 12),
+    ("gaussian", "few dimensions", 30),
+    ("gaussian", "many dimensions", 30),
 )
 
 
@@ -81,6 +83,8 @@ def log_uniform(low: float, high: float, rng: np.random.Generator) -> int:
 
 
 def draw(pools: dict[str, Pool], name: str, treatment: str, rng: np.random.Generator) -> Pool:
+    if name == "gaussian":
+        return gaussian_blobs(treatment == "few dimensions", rng)
     pool = pools[name]
     means = unit_rows(np.array([x.mean(0) for x in pool]))
     if treatment == "merged":
@@ -106,6 +110,19 @@ def draw(pools: dict[str, Pool], name: str, treatment: str, rng: np.random.Gener
     else:
         classes = [rng.permutation(x)[:n] for x, n in zip(classes, sizes, strict=True)]
     return pull_together(classes, rng) if "pulled" in treatment else classes
+
+
+def gaussian_blobs(few_dimensions: bool, rng: np.random.Generator) -> Pool:
+    """Users' own vectors may be nothing like an encoder's, and a round cloud must stay whole."""
+    dimensions = log_uniform(2, 10, rng) if few_dimensions else log_uniform(16, 384, rng)
+    count = log_uniform(1, 20, rng)
+    size = log_uniform(20, min(800, 3000 / count), rng)
+    if few_dimensions:
+        gap = rng.uniform(5, 12) * count ** (1 / dimensions)
+    else:
+        gap = rng.uniform(6, 16) * max(1, dimensions / 64) ** 0.25
+    centres = rng.normal(0, gap / np.sqrt(2 * dimensions), (count, dimensions))
+    return [rng.normal(centre, 1, (size, dimensions)) for centre in centres]
 
 
 def training_sets(pools: dict[str, Pool], seed: int = 0) -> Iterator[tuple[np.ndarray, np.ndarray]]:

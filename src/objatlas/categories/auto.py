@@ -16,12 +16,12 @@ from objatlas.numeric.groups import numbered_by_size
 from objatlas.numeric.nearest import Device, neighbours
 
 # From benchmarks/fit_rules.py, in the order of evidence.MEASURES.
-FIRST_RULE = SplitRule((2.16, -1.62, -0.33, 6.83, 0.0), -5.04)
-REVISING_RULE = SplitRule((2.86, -0.92, 0.47, 3.97, 4.94), -5.41)
+FIRST_RULE = SplitRule((1.57, -1.93, 5.68, 5.97, -0.45, 4.5, 4.62, 0.0), -8.36)
+REVISING_RULE = SplitRule((2.44, -1.12, -2.51, 3.71, -0.36, 2.8, 4.48, 4.71), -5.26)
 REVISIONS = 2
 
 # A single kind of thing has a few plausible splits too, but rarely one with these log-odds.
-_CONVINCING = 3.5
+_CONVINCING = 2.75
 _NEIGHBOURS = 10
 _DIFFUSION_STEPS = 2
 _HALVINGS = 3

@@ -11,7 +11,7 @@ from objatlas.numeric.groups import group_means, unit_rows
 from objatlas.numeric.nearest import nearest, neighbours
 
 # From benchmarks/fit_rules.py: for the three clues, then the bias.
-CONFIDENCE_WEIGHTS = (1.36, -1.59, 1.79, 0.33)
+CONFIDENCE_WEIGHTS = (1.35, -1.76, 1.84, 0.48)
 _SHRINKAGE = 0.6
 _LEAST_LOOSENESS = 1e-3
 _SETTLING_ROUNDS = 6

@@ -5,6 +5,7 @@ itself or with the rest of the collection.
 """
 
 from dataclasses import dataclass
+from math import log
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,7 +15,19 @@ from objatlas.core.types import Floats, Ints
 from objatlas.numeric.groups import squared_norms
 
 SMALLEST_SIDE = 4
-MEASURES = ("separation", "crossing", "leaking", "spread", "excess size")
+MEASURES = (
+    "separation",
+    "crossing",
+    "cohesion",
+    "spread",
+    "contrast",
+    "faint",
+    "stark",
+    "excess size",
+)
+
+# Where a measure levels off or bends. The last three are logarithms.
+_COHESIVE, _NARROW, _FAINT, _STARK = 0.7, -1.0, -1.5, 1.0
 
 
 @dataclass(frozen=True)
@@ -35,22 +48,33 @@ def gather_evidence(
     for row, node in enumerate(nodes.tolist()):
         whole, small = tree.run(node), tree.run(smaller[node])
         large = slice(small.stop, whole.stop)
+        inside = min(_share_of_edges(graph, side, side) for side in (small, large))
+        contrast = _log_contrast(points[small], points[large])
         measures[row, :-1] = (
-            _separation(points[small], points[large]),
-            _share_of_edges(graph, small, large) + 0.01,
-            max(1 - _share_of_edges(graph, whole, whole), 0) + 0.02,
-            _spread(points[whole]) / total_spread,
+            log(_separation(points[small], points[large])),
+            log(_share_of_edges(graph, small, large) + 0.01),
+            min(inside, _COHESIVE),
+            max(log(_spread(points[whole]) / total_spread), _NARROW),
+            contrast,
+            min(contrast - _FAINT, 0),
+            max(contrast - _STARK, 0),
         )
-    measures[:, :-1] = np.log(measures[:, :-1])
     if category_sizes is not None:
         measures[:, -1] = _excess_size(tree.sizes[nodes], category_sizes)
     return Evidence(nodes, measures)
 
 
+def _log_contrast(a: Floats, b: Floats) -> float:
+    """The squared distance between two groups' means, less its noise, over their own spread."""
+    spread_a, spread_b = _spread(a), _spread(b)
+    between = np.square(a.mean(0) - b.mean(0)).sum() - spread_a / len(a) - spread_b / len(b)
+    return log(min(max(2 * between / (spread_a + spread_b), 0.02), 8000))
+
+
 def _spread(unit: Floats) -> float:
     """The unbiased total variance of unit vectors."""
     mean = unit.mean(0, dtype=np.float64)
-    return max(float(1 - mean @ mean) * len(unit) / max(len(unit) - 1, 1), 1e-6)
+    return max(float(1 - mean @ mean) * len(unit) / max(len(unit) - 1, 1), 1e-7)
 
 
 def _share_of_edges(graph: csr_array, source: slice, target: slice) -> float:

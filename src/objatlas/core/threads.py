@@ -11,6 +11,8 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
+import numpy as np
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -39,7 +41,8 @@ def serial_algebra() -> Iterator[None]:
     """Serial kernels for NumPy's and SciPy's products too. It takes milliseconds to enter."""
     from threadpoolctl import threadpool_limits
 
-    with serial_kernels(), threadpool_limits(1, "blas"):
+    # OpenBLAS now and then raises the invalid flag on small, finite products that come out right.
+    with serial_kernels(), threadpool_limits(1, "blas"), np.errstate(invalid="ignore"):
         yield
 
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import DEFAULT_MODEL
@@ -50,13 +50,20 @@ def locate_model(name: str) -> ModelFiles:
     return ModelFiles(name, *(_fetch(name, file) for file in FILES))
 
 
+def _download(name: str, file: str, revision: str | None) -> str:
+    """With the client's telemetry off, which would report on this machine's software."""
+    before, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
+    try:
+        return hf_hub_download(name, file, revision=revision)
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = before
+
+
 def _fetch(name: str, file: str) -> Path:
     revision = PINNED_REVISIONS.get(name)
     try:
         cached = try_to_load_from_cache(name, file, revision=revision)
-        return Path(
-            cached if isinstance(cached, str) else hf_hub_download(name, file, revision=revision)
-        )
+        return Path(cached if isinstance(cached, str) else _download(name, file, revision))
     except (
         Exception
     ) as error:  # The hub's client raises its HTTP library's errors as well as its own.

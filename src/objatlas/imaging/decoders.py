@@ -17,7 +17,7 @@ from objatlas.imaging.tones import to_eight_bits, with_plain_channels
 
 # Larger pictures are thinned to this side before any work that copies their pixels.
 _WORKING_SIDE = 2048
-_PNG_DEPTH_OFFSET = 24
+_PNG_DEPTH_OFFSET, _JPEG2000_DEPTH_OFFSET = 24, 42
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ def read_header(file: BinaryIO, least_side: int) -> Header:
         image.draft(None, (least_side, least_side))
         if not image.info.get("progressive"):  # which needs all its coefficients in memory
             return Header(width, height, 4 * image.width * image.height, lambda: _by_pillow(image))
-    if image.format == "PNG" and start[_PNG_DEPTH_OFFSET] == 16:
-        return Header(width, height, 12 * width * height, lambda: _deep_png(image, file))
+    elif _has_deep_samples(image, file):
+        return Header(width, height, 12 * width * height, lambda: _by_samples(image, file))
     return Header(width, height, 4 * width * height, lambda: _by_pillow(image))
 
 
@@ -116,14 +116,32 @@ def _from_samples(samples: np.ndarray, has_alpha: bool = False) -> Image.Image:
     return to_eight_bits(colours[..., :3], alpha)
 
 
-def _deep_png(image: ImageFile.ImageFile, file: BinaryIO) -> Decoded:
+def _has_deep_samples(image: ImageFile.ImageFile, file: BinaryIO) -> bool:
+    """Pillow keeps only the high byte of these, which leaves 12-bit data nearly black."""
+    file.seek(0)
+    start = file.read(1 << 16)
+    if image.format == "JPEG2000":
+        size_marker = start.find(b"\xff\x4f\xff\x51")
+        return size_marker >= 0 and start[size_marker + _JPEG2000_DEPTH_OFFSET] & 0x7F >= 8
+    if image.format == "PPM":
+        decoder, _, _, arguments = image.tile[0]
+        return decoder == "ppm" and isinstance(arguments, tuple) and arguments[-1] > 255
+    return image.format == "PNG" and start[_PNG_DEPTH_OFFSET] == 16
+
+
+def _by_samples(image: ImageFile.ImageFile, file: BinaryIO) -> Decoded:
     import imagecodecs
 
-    orientation = _orientation(image)
     file.seek(0)
-    samples = imagecodecs.png_decode(file.read())
-    has_alpha = samples.ndim == 3 and samples.shape[2] in (2, 4)
-    return Decoded(_from_samples(samples, has_alpha), orientation, image.info.get("icc_profile"))
+    if image.format == "PPM":
+        shape = image.height, image.width, len(image.getbands())
+        samples = np.ndarray(shape, ">u2", file.read(), image.tile[0].offset)
+    elif image.format == "PNG":
+        samples = imagecodecs.png_decode(file.read())
+    else:
+        samples = imagecodecs.jpeg2k_decode(file.read())
+    eight_bits = _from_samples(samples, has_alpha=samples.shape[2:] in ((2,), (4,)))
+    return Decoded(eight_bits, _orientation(image), image.info.get("icc_profile"))
 
 
 def _deep_tiff(file: BinaryIO) -> Header | None:

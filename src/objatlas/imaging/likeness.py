@@ -13,7 +13,7 @@ from PIL import Image
 from objatlas.core.types import Floats
 
 _SIDE, _COARSE_SIDE = 32, 12
-_NOISE_LEVELS, _NOISE_OF_CONTRAST = 0.8, 0.03
+_NOISE_LEVELS, _NOISE_OF_CONTRAST = 0.8, 0.035
 _WORST_SPOT = 6  # times the tolerated noise
 _HUE_LEVELS = 6
 _LEAST_TRIM, _MOST_TRIM = 0.008, 0.12  # of a side

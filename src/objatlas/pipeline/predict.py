@@ -49,7 +49,7 @@ def predict(
             if e.content and e.content not in held
         }
     assignments = result.assignments | _assign(result, shards, new, choose_device(running.device))
-    return [result.item(e, assignments[e.content] if e.content else None) for e in entries]
+    return [result.item(entry, assignments) for entry in entries]
 
 
 def _same_encoder(result: Result, model: str | None, running: Running) -> PictureEncoder:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -84,9 +84,11 @@ class Result:
         paths = sorted(self.contents, key=lambda path: (len(path), path), reverse=True)
         return {self.contents[path]: path for path in paths}
 
-    def item(self, entry: Entry, assignment: Assignment | None) -> Item:
-        if assignment is None:
+    def item(self, entry: Entry, assignments: Mapping[Content, Assignment]) -> Item:
+        if entry.content is None:
             return Item(entry.path, "skipped", entry.reason)
+        assignment = assignments[entry.content]
+        original = self._first_paths.get(assignment.original)
         row, col = divmod(assignment.cell, self.map_shape[1])
         return Item(
             entry.path,
@@ -97,17 +99,14 @@ class Result:
             unsure=round(assignment.confidence, 4) < UNSURE_BELOW,
             map_row=row,
             map_col=col,
-            duplicate_of=self._first_paths.get(assignment.original),
+            duplicate_of=None if original == entry.path else original,
             label_source="machine",
             outlier=assignment.oddness > OUTLIER_ABOVE,
         )
 
     @cached_property
     def items(self) -> list[Item]:
-        items = (
-            self.item(e, self.assignments[e.content] if e.content else None) for e in self.entries
-        )
-        return [replace(i, duplicate_of=None) if i.duplicate_of == i.path else i for i in items]
+        return [self.item(entry, self.assignments) for entry in self.entries]
 
     def assignment(self, item: Item) -> Assignment:
         return self.assignments[self.contents[item.path]]

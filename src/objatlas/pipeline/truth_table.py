@@ -66,6 +66,10 @@ def read_claims(path: Path, index: PathIndex, column: str | None) -> list[Claim]
             "values that contain the separator"
         )
     labels = _class_column(path, names, body, paths, column)
+    for row in body:
+        unknown_path = "" if row.cell(paths) in naming[paths] else row.cell(paths)
+        if len((unknown_path + row.cell(labels)).splitlines()) > 1:
+            raise ObjatlasError(f"line {row.line} of {path} opens a quote that runs on: close it")
     return [Claim(f"line {row.line}", row.cell(paths), row.cell(labels)) for row in body]
 
 
@@ -78,16 +82,17 @@ def _split(path: Path, text: str) -> list[_Row]:
     # Names may hold commas, but seldom do all of them hold one of the rarer separators.
     delimiter = max(reversed(_DELIMITERS), key=lambda d: sum(d in line for line in lines))
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    rows = []
+    rows, line = [], 1
     try:
         for record in reader:
             cells = [cell.strip() for cell in record]
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
-                rows.append(_Row(reader.line_num, cells))
+                rows.append(_Row(line, cells))
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise ObjatlasError(f"line {reader.line_num} of {path} is not valid CSV: {error}") from None
+        raise ObjatlasError(f"line {line} of {path} is not valid CSV: {error}") from None
     return rows
 
 
