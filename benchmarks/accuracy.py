@@ -18,8 +18,11 @@ RECIPE_SEEDS = (0, 1, 2)
 def recipe_vectors(suite: list[Collection], cache: Path) -> dict[Path, np.ndarray]:
     paths = all_paths(suite)
     if not cache.exists():
-        np.save(cache, notebook_recipe.embed(paths))
-    return dict(zip(paths, np.load(cache), strict=True))
+        names = [str(path.resolve()) for path in paths]
+        np.savez(cache, paths=names, vectors=notebook_recipe.embed(paths))
+    stored = np.load(cache)
+    by_name = dict(zip(stored["paths"], stored["vectors"], strict=True))
+    return {path: by_name[str(path.resolve())] for path in paths}
 
 
 def accuracy(truth: list[str], found: list[int]) -> float:
@@ -37,7 +40,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", default=["headline", "tuning", "held-out"])
     arguments = parser.parse_args()
     suite = build_suite(arguments.data, arguments.work)
-    peer = recipe_vectors(suite, arguments.work / "recipe.npy")
+    peer = recipe_vectors(suite, arguments.work / "recipe.npz")
     scores, confidence = defaultdict(list), defaultdict(list)
     print("| Part | Set | Pictures | Classes | objatlas | Recipe | objatlas, told the count |")
     print("|---|---|---|---|---|---|---|")

@@ -81,6 +81,14 @@ def colour_forms():
             "planar TIFF": tiff(
                 np.moveaxis(deep, 2, 0) * 257, photometric="rgb", planarconfig="separate"
             ),
+            "big-endian BigTIFF": tiff(np.asarray(image), bigtiff=True, byteorder=">"),
+            "JPEG 2000 TIFF": tiff(np.asarray(image), compression="jpeg2000"),
+            "extra band": tiff(
+                np.dstack([image, image])[..., :4], photometric="rgb", extrasamples=[0]
+            ),
+            "nearly opaque": imagecodecs.png_encode(
+                opaque * 257 - np.uint16(np.arange(96)[:, None] * [0, 0, 0, 5])
+            ),
             "float TIFF": tiff(np.float32(deep / 255), photometric="rgb"),
             "five channels": tiff(
                 np.dstack([deep, deep[..., :2]]) * 16,
@@ -107,6 +115,9 @@ def grey_forms():
         "grey white is zero": tiff(65535 - deep * 257, photometric="miniswhite"),
         "grey hot pixel": tiff(hot),
         "grey stack": tiff(np.stack([deep * 16] + [deep * 0] * 4)),
+        "grey fill value": tiff(
+            np.where(np.arange(64)[:, None] + np.arange(96) < 6, -9999, deep / 255)
+        ),
         "grey int32": tiff(deep.astype(np.int32)),
         "grey float64": tiff(deep / 255),
         "grey float to 255": tiff(np.float32(deep)),

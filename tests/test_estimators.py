@@ -47,6 +47,13 @@ def test_som_names_a_bad_setting(settings, cause):
         SOM(**settings).fit(np.eye(3))
 
 
+def test_a_large_offset_costs_no_precision():
+    x, truth = blobs([60] * 3, dimensions=4, gap=6)
+    far = x + np.float64(1.7e9)
+    assert adjusted_rand_score(truth, AutoCluster().fit_predict(far)) == 1
+    assert SOM((3, 4)).fit(far).score(far) == pytest.approx(SOM((3, 4)).fit(x).score(x), rel=0.02)
+
+
 def test_autocluster_predicts_unseen_rows_in_a_pipeline():
     x, truth = blobs([60] * 4)
     pipeline = make_pipeline(StandardScaler(), AutoCluster()).fit(x[::2])

@@ -29,7 +29,7 @@ from objatlas.numeric.prototypes import train_som
 def _rows(estimator: BaseEstimator, X: ArrayLike, *, fitting: bool = False) -> Floats:
     if not fitting:
         check_is_fitted(estimator)
-    return validate_data(estimator, X, dtype=np.float32, reset=fitting)
+    return validate_data(estimator, X, dtype=[np.float64, np.float32], reset=fitting)
 
 
 class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -56,9 +56,10 @@ def test_a_fixed_count_merges_or_splits_whole_clusters(count):
     assert len(set(zip(truth, AutoCluster(count).fit_predict(x), strict=True))) == max(count, 6)
 
 
-def test_too_high_a_count_is_refused():
-    with pytest.raises(ValueError, match="3 categories of 2 distinct"):
-        AutoCluster(3).fit(np.repeat(np.eye(2), 5, 0))
+@pytest.mark.parametrize("count", [3, 0, 1.5])
+def test_an_impossible_count_is_refused(count):
+    with pytest.raises(ValueError, match=f"{count} categories of 2 distinct"):
+        AutoCluster(count).fit(np.repeat(np.eye(2), 5, 0))
 
 
 def test_levels_are_nested_and_follow_families():

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFile
+from PIL import Image, ImageDraw, ImageFile, PngImagePlugin
 from saved_forms import colour_forms, grey_forms, saved, scene, tiff
 
 from objatlas.core.errors import UnreadableImageError
@@ -91,6 +91,12 @@ def test_any_shape(size, mode):
     assert (picture.width, picture.height) == size
     assert picture.pixels.min() == 255
     assert max(unpack_thumbnail(picture.thumbnail).size) == 128
+
+
+def test_long_metadata_does_not_hide_a_picture():
+    history = PngImagePlugin.PngInfo()
+    history.add_itxt("XML:com.adobe.xmp", "x" * 3_000_000, zip=True)
+    assert read(saved(scene(), "PNG", pnginfo=history)).width == 96
 
 
 def test_a_thumbnail_carries_no_metadata():

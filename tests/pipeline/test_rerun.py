@@ -33,6 +33,32 @@ def test_new_pictures_join_or_found_categories_and_old_ones_stay(source, discove
     assert (project.path / "sheets/category-003.jpg").exists()
 
 
+def test_a_kind_that_trickles_in_gets_a_category(source, discover):
+    discover(source)
+    for start in range(0, 24, 2):
+        project = discover(write_pictures(source, ["gold"], [start, start + 1]))
+    assert len(project.categories) == 4
+    assert {placements(project)[f"gold/gold{n:03}.png"][0] for n in range(16, 24)} == {3}
+
+
+def test_the_map_grows_round_its_old_cells(discover, tmp_path):
+    before = placements(discover(write_pictures(tmp_path / "few", ["red"], range(2))))
+    project = discover(write_pictures(tmp_path / "few"))
+    assert before.items() <= placements(project).items()
+    assert len({place[1:] for place in placements(project).values()}) > 20
+    assert "--regroup" in project.summary()
+
+
+def test_another_card_in_the_same_slot_erases_nothing(source, discover, tmp_path):
+    before = placements(discover(source))
+    source.rename(tmp_path / "first card")
+    project = discover(write_pictures(source, ["gold"]))
+    assert [category.id for category in project.categories] == [3]
+    assert "20 new; 60 gone" in project.summary()
+    shutil.rmtree(source)
+    assert placements(discover((tmp_path / "first card").rename(source))) == before
+
+
 def test_a_fixed_count_holds_when_pictures_are_added(source, discover):
     discover(source, categories=3)
     assert len(discover(write_pictures(source, ["gold"]), categories=3).categories) == 3
@@ -117,7 +143,7 @@ def test_predict_adds_nothing(source, discover, tmp_path):
     assert empty.reason == "the file is empty"
     for item in items:
         kind = item.path.split("/")[0]
-        assert item.outlier if kind == "gold" else item.category == category[kind]
+        assert item.outlier and item.unsure if kind == "gold" else item.category == category[kind]
     assert set(items) & set(project.items) == {i for i in project.items if "000" in i.path}
     assert {path: path.read_bytes() for path in project.path.rglob("*.*")} == stored
 

@@ -40,6 +40,7 @@ def test_links_are_followed_once_and_never_upwards(tmp_path):
         "file.png": "real/a.png",
         "dangling.png": "gone",
         "self.png": "self.png",
+        "unplugged": "gone",
     }
     for name, target in links.items():
         (source / name).symlink_to(target)
@@ -50,6 +51,7 @@ def test_links_are_followed_once_and_never_upwards(tmp_path):
         "file.png": "",
         "dangling.png": "a link that leads nowhere",
         "self.png": "a link that leads nowhere",
+        "unplugged": "a link that leads nowhere",
         "pipe.png": "not a regular file",
     }
 

@@ -85,3 +85,8 @@ def test_labels_as_an_array_or_by_row_number(tmp_path):
     for name in ("labels.npy", "labels.csv", "indexed.csv"):
         scores = project.evaluate(tmp_path / name).scores
         assert (scores["images"], scores["matched_accuracy"]) == (75, 1)
+
+
+def test_rows_numbered_from_one_are_named(tmp_path):
+    with pytest.raises(ObjatlasError, match="from 1"):
+        project_of_vectors(tmp_path, VECTORS).evaluate({str(i): c for i, c in enumerate(LABELS, 1)})

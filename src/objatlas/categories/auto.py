@@ -62,7 +62,7 @@ class Collection:
 def find_categories(collection: Collection, count: int | None = None) -> Ints:
     """Labels from 0, largest category first; exactly `count` categories if that is given."""
     n = len(collection.points)
-    if count is not None and not 1 <= count <= n:
+    if count is not None and count not in range(1, n + 1):
         raise ValueError(f"cannot make {count} categories of {n} distinct items")
     tree = collection.first_tree()
     log_odds = FIRST_RULE.log_odds(tree, gather_evidence(tree, collection.points, collection.graph))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from objatlas.core.types import Floats, Ints, Lattice, Prototypes
+from objatlas.core.types import Floats, Ints, Lattice, Mask, Prototypes
 from objatlas.numeric.groups import group_means
 from objatlas.numeric.nearest import Device, nearest
 from objatlas.numeric.prototypes import train_som
@@ -19,16 +19,50 @@ def _drawn_together(vectors: Floats, labels: Ints, means: Floats) -> Floats:
     return (vectors + means[labels]) / 2
 
 
-def train_map(vectors: Floats, labels: Ints, means: Floats, device: Device = "cpu") -> Prototypes:
+def _lattice_for(items: int, categories: int) -> Lattice:
     """A 4:3 sheet with a few pictures per cell, and a few cells per category."""
-    n = len(vectors)
-    cells = min(max(7 * math.sqrt(n), 8 * len(means)), n / 2, _MOST_CELLS)
+    cells = min(max(7 * math.sqrt(items), 8 * categories), items / 2, _MOST_CELLS)
     rows = max(1, round(math.sqrt(cells * 3 / 4)))
-    lattice = Lattice(rows, max(1, round(cells / rows)))
-    stride = math.ceil(n / (_TRAINING_ROWS_PER_CELL * lattice.units))
-    sample = _drawn_together(vectors[::stride], labels[::stride], means)
+    return Lattice(rows, max(1, round(cells / rows)))
+
+
+def _train(x: Floats, lattice: Lattice, device: Device) -> Floats:
+    sample = x[:: math.ceil(len(x) / (_TRAINING_ROWS_PER_CELL * lattice.units))]
     centres = train_som(sample, lattice, epochs=30, final_radius=0.35, device=device).centres
-    return Prototypes(_fill_gaps(sample, centres, device), lattice)
+    return _fill_gaps(sample, centres, device)
+
+
+def train_map(vectors: Floats, labels: Ints, means: Floats, device: Device = "cpu") -> Prototypes:
+    lattice = _lattice_for(len(vectors), len(means))
+    return Prototypes(_train(_drawn_together(vectors, labels, means), lattice, device), lattice)
+
+
+def grow_map(
+    old: Prototypes,
+    vectors: Floats,
+    labels: Ints,
+    means: Floats,
+    is_new: Mask,
+    device: Device = "cpu",
+) -> Prototypes:
+    """Add rows below for new categories, or for all new vectors once the map is far too small.
+
+    Old units keep their row and column.
+    """
+    assert old.lattice
+    wanted = _lattice_for(len(vectors), len(means))
+    outgrown = wanted.units >= 2 * old.lattice.units
+    homeless = is_new if outgrown else ~np.isin(labels, labels[~is_new])
+    if not homeless.any():
+        return old
+    cols = max(old.lattice.cols, wanted.cols)
+    strip = Lattice(math.ceil(homeless.mean() * wanted.units / cols), cols)
+    added = _train(_drawn_together(vectors[homeless], labels[homeless], means), strip, device)
+    # A copy of a unit never wins, so old rows are widened with empty cells.
+    grid = old.centres.reshape(old.lattice.rows, old.lattice.cols, -1)
+    widened = np.pad(grid, ((0, 0), (0, cols - old.lattice.cols), (0, 0)), "edge")
+    centres = np.concatenate([widened.reshape(-1, added.shape[1]), added])
+    return Prototypes(centres, Lattice(old.lattice.rows + strip.rows, cols))
 
 
 def _fill_gaps(x: Floats, centres: Floats, device: Device) -> Floats:
@@ -49,6 +83,9 @@ def _fill_gaps(x: Floats, centres: Floats, device: Device) -> Floats:
 
 
 def place_on_map(
-    vectors: Floats, labels: Ints, means: Floats, centres: Floats, device: Device = "cpu"
-) -> Ints:
-    return nearest(_drawn_together(vectors, labels, means), centres, 1, device)[0][:, 0]
+    vectors: Floats, labels: Ints, means: Floats, layout: Prototypes, device: Device = "cpu"
+) -> list[tuple[int, int]]:
+    """Each vector's row and column."""
+    assert layout.lattice
+    units = nearest(_drawn_together(vectors, labels, means), layout.centres, 1, device)[0][:, 0]
+    return [divmod(unit, layout.lattice.cols) for unit in units.tolist()]

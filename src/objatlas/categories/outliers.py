@@ -1,12 +1,21 @@
 """Finding the items that are like no other."""
 
 import numpy as np
+from scipy.special import expit
 
 from objatlas.core.types import Floats
 from objatlas.numeric.nearest import Device, nearest
 
 _NEIGHBOURS = 5
 _SAMPLE = 2000
+
+
+def belonging(oddness: Floats) -> Floats:
+    """A factor for confidence: near 1 for usual items, 0.69 at an oddness of 3, then towards 0.
+
+    A stranger can be close to a category along every axis on which the collection varies.
+    """
+    return expit(2 * (3.4 - oddness))
 
 
 def oddness(vectors: Floats, strangers: Floats | None = None, device: Device = "cpu") -> Floats:

@@ -12,6 +12,7 @@ from objatlas.store.records import printable
 
 _LISTED = 3
 _SIZES_LISTED = 12
+_LATE_SHARE = 0.1
 
 
 def _counted(count: int, one: str, many: str = "") -> str:
@@ -50,12 +51,16 @@ def summary_text(folder: Path, result: Result, run: Run | None) -> str:
         * bool(outliers),
     ]
     if run:
-        work = [f"{run.encoded} new"]
+        work = [f"{run.encoded} new"] + [f"{run.gone} gone"] * bool(run.gone)
         work += [f"{_counted(run.repaired_shards, 'damaged shard')} recomputed"] * bool(
             run.repaired_shards
         )
         work += ["grouped afresh, so category ids have changed"] * run.regrouped
         lines.append(f"  this run    {'; '.join(work)}")
+    if (late := result.latecomers()) > _LATE_SHARE * len(items):
+        lines.append(
+            f"  hint        {late} joined categories found without them: --regroup may fit better"
+        )
     lines.append(f"  map         {_shown(folder / MAP_NAME)}")
     if pictures:
         lines.append(f"  sheets      {_shown(folder / SHEETS_NAME)}")

@@ -17,6 +17,7 @@ from objatlas.imaging.tones import to_eight_bits, with_plain_channels
 
 # Larger pictures are thinned to this side before any work that copies their pixels.
 _WORKING_SIDE = 2048
+_PLAIN_COMPRESSIONS = (1, 5, 6, 7, 8, 32773, 32946)  # none, LZW, JPEG, Deflate and PackBits
 _PNG_DEPTH_OFFSET, _JPEG2000_DEPTH_OFFSET = 24, 42
 
 
@@ -42,7 +43,7 @@ def read_header(file: BinaryIO, least_side: int) -> Header:
     file.seek(0)
     if not start:
         raise UnreadableImageError("the file is empty")
-    if formats.TIFF_SIGNATURE.match(start) and (header := _deep_tiff(file)):
+    if formats.TIFF_SIGNATURE.match(start) and (header := _unusual_tiff(file)):
         return header
     try:
         image = Image.open(file, formats=_decoders())
@@ -52,7 +53,8 @@ def read_header(file: BinaryIO, least_side: int) -> Header:
                 f"HEIC needs an extra: {formats.HEIC_INSTALL_LINE}"
             ) from None
         known = formats.looks_like_picture(start)
-        raise UnreadableImageError("the header is damaged" if known else "not a picture") from None
+        reason = "the header is damaged, or of a variant that is not supported"
+        raise UnreadableImageError(reason if known else "not a picture") from None
     width, height = image.size
     if image.format in ("JPEG", "MPO"):
         _refuse_zero_filled(file)
@@ -106,10 +108,15 @@ def _by_pillow(source: ImageFile.ImageFile) -> Decoded:
     return decoded
 
 
+def _thinned(length: int) -> np.ndarray:
+    """One position from each stretch, at uneven steps, so that fine patterns leave no moire."""
+    bounds = np.linspace(0, length, min(length, _WORKING_SIDE) + 1).round().astype(int)
+    return np.random.default_rng(0).integers(bounds[:-1], bounds[1:])
+
+
 def _from_samples(samples: np.ndarray, has_alpha: bool = False) -> Image.Image:
     """Of more than three channels, the first three are shown; two are shown as red and green."""
-    down, across = (-(-side // _WORKING_SIDE) for side in samples.shape[:2])
-    samples = np.atleast_3d(samples[::down, ::across])
+    samples = np.atleast_3d(samples[np.ix_(*map(_thinned, samples.shape[:2]))])
     colours, alpha = (samples[..., :-1], samples[..., -1]) if has_alpha else (samples, None)
     if colours.shape[2] == 2:
         colours = np.dstack([colours, np.full_like(colours[..., 0], colours.min())])
@@ -144,17 +151,22 @@ def _by_samples(image: ImageFile.ImageFile, file: BinaryIO) -> Decoded:
     return Decoded(eight_bits, _orientation(image), image.info.get("icc_profile"))
 
 
-def _deep_tiff(file: BinaryIO) -> Header | None:
-    """None for the TIFFs that Pillow reads right: 8 bits or fewer in a usual layout, or not RGB."""
+def _unusual_tiff(file: BinaryIO) -> Header | None:
+    """None for the TIFFs that are left to Pillow: plain 8-bit ones, and all but grey and RGB."""
     import tifffile
 
-    page = tifffile.TiffFile(file, name="picture").pages.first
+    tiff = tifffile.TiffFile(file, name="picture")
+    page, kinds = tiff.pages.first, tifffile.PHOTOMETRIC
     file.seek(0)
-    kinds = tifffile.PHOTOMETRIC
-    grey = page.photometric in (kinds.MINISBLACK, kinds.MINISWHITE)
+    colours = {kinds.MINISBLACK: 1, kinds.MINISWHITE: 1, kinds.RGB: 3}.get(kinds(page.photometric))
     has_alpha = page.samplesperpixel > 1 and any(page.extrasamples[-1:])
-    many_channels = grey and page.samplesperpixel > 1 + has_alpha
-    if not (((grey or page.photometric == kinds.RGB) and page.bitspersample > 8) or many_channels):
+    plain = (
+        page.dtype == np.uint8
+        and page.samplesperpixel - has_alpha == colours
+        and page.compression in _PLAIN_COMPRESSIONS
+        and not (tiff.is_bigtiff and tiff.byteorder == ">")
+    )
+    if plain or colours is None or page.bitspersample < 8:
         return None
 
     def decode() -> Decoded:

@@ -26,7 +26,7 @@ _SIGNATURES = (
     HEIC_SIGNATURE,
     re.compile(
         rb"\xff\xd8\xff|\x89PNG\r\n|GIF8[79]a|RIFF....WEBP|....ftypavi[fs]|BM....\0\0\0\0"
-        rb"|P[1-6]\s+(#|\d+\s+\d)|\0\0\0\x0cjP  |\xff\x4f\xff\x51",
+        rb"|P[1-6fF]\s+(#|\d+\s+\d)|\0\0\0\x0cjP  |\xff\x4f\xff\x51",
         re.DOTALL,
     ),
 )

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageFile
+from PIL import Image, ImageFile, PngImagePlugin
 
 from objatlas.core.errors import UnreadableImageError
 from objatlas.core.types import Pixels
@@ -44,8 +44,14 @@ class Picture:
 @contextmanager
 def decoder_settings(max_pixels: int) -> Iterator[None]:
     """Hold around all reading. Pillow's limits are process-wide, so they are put back after."""
-    before = Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES
-    Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = max_pixels, False
+    settings = (
+        (Image, "MAX_IMAGE_PIXELS", max_pixels),
+        (ImageFile, "LOAD_TRUNCATED_IMAGES", False),
+        (PngImagePlugin, "MAX_TEXT_CHUNK", 64 << 20),  # Editors leave megabytes of history there.
+    )
+    before = [(module, name, getattr(module, name)) for module, name, _ in settings]
+    for setting in settings:
+        setattr(*setting)
     # What is wrong with a file goes into its reason, not between the progress bars.
     logs, silence = (
         [logging.getLogger(name) for name in ("tifffile", "imagecodecs", "PIL")],
@@ -58,7 +64,8 @@ def decoder_settings(max_pixels: int) -> Iterator[None]:
             warnings.filterwarnings("ignore", module=r"PIL|tifffile|objatlas\.imaging")
             yield
     finally:
-        Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = before
+        for setting in before:
+            setattr(*setting)
         for log in logs:
             log.removeHandler(silence)
 

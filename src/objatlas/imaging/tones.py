@@ -18,24 +18,40 @@ def to_eight_bits(samples: np.ndarray, alpha: np.ndarray | None = None) -> Image
 
     Zero is black, and white is the smallest usual full scale that holds the picture, so a picture
     looks as its 8-bit copy would. Data that fits none, or uses under a tenth of it, is stretched
-    over its own range instead. The range leaves out stray pixels, infinities and NaN.
+    over its own range instead. The range leaves out stray pixels, fill values and NaN.
     """
     samples = samples.astype(np.float32)
-    finite = samples[np.isfinite(samples)].astype(np.float64)
+    finite = _without_fill_value(samples[np.isfinite(samples)].astype(np.float64))
     black, white = 0.0, 1.0
     if finite.size:
         low, high = np.percentile(finite, (_CLIPPED_PERCENT, 100 - _CLIPPED_PERCENT))
         if low == high:  # A few marks on an even ground are the picture, not strays.
             low, high = finite.min(), finite.max()
-        white = next((scale for scale in _FULL_SCALES if high <= scale), np.inf)
+        white = _full_scale(high)
         if low < high and (low < 0 or high - low < _LEAST_CONTRAST * white):
             black, white = low, high
     levels = np.nan_to_num(((samples - black) / (white - black) * 255).clip(0, 255))
     pixels = levels.round().astype(np.uint8)
     image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
     if alpha is not None:
-        image.putalpha(to_eight_bits(alpha[..., None]))
+        opacity = np.nan_to_num(alpha.astype(np.float32)).clip(0, _FULL_SCALES[-1])
+        image.putalpha(
+            Image.fromarray(np.rint(opacity * 255 / _full_scale(opacity.max())).astype(np.uint8))
+        )
     return image
+
+
+def _full_scale(highest: float) -> float:
+    return next((scale for scale in _FULL_SCALES if highest <= scale), np.inf)
+
+
+def _without_fill_value(values: np.ndarray) -> np.ndarray:
+    """Maps mark missing data with one negative number far below the rest, such as -9999."""
+    lowest = values.min(initial=0)
+    rest = values[values > lowest]
+    return (
+        rest if lowest < 0 and rest.size and rest.min() - lowest > 2 * np.ptp(rest) > 0 else values
+    )
 
 
 def with_plain_channels(image: Image.Image) -> Image.Image:

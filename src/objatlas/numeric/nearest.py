@@ -16,12 +16,17 @@ _CPU_BLOCK, _GPU_BLOCK = 1 << 20, 1 << 26
 _FEWEST_ROWS = 64
 
 
-def as_tensor(x: Floats, device: Device) -> torch.Tensor:
+def as_tensor(x: Floats, device: Device, origin: Floats | float = 0.0) -> torch.Tensor:
     # torch takes neither read-only memory nor negative strides.
-    rows = np.require(x, np.float32, ["C", "W"])
+    rows = np.require(x - origin if np.any(origin) else x, np.float32, ["C", "W"])
     if not np.isfinite([rows.min(initial=0), rows.max(initial=0)]).all():
         raise ValueError("the array holds NaN or infinity")
     return torch.from_numpy(rows).to(device)
+
+
+def origin_for(x: Floats) -> Floats | float:
+    """What to subtract before rounding to float32, so that values like timestamps stay distinct."""
+    return 0.0 if np.asarray(x).dtype == np.float32 else np.mean(x, 0, np.float64)
 
 
 def _by_blocks(x: torch.Tensor, cost: int, work: Callable[[slice], object]) -> None:
@@ -60,13 +65,14 @@ def nearest_indices(x: torch.Tensor, centres: torch.Tensor, k: int = 1) -> torch
 @serial_kernels()
 def nearest(x: Floats, centres: Floats, k: int = 1, device: Device = "cpu") -> tuple[Ints, Floats]:
     """The k centres closest to each row of x: (n, k) indices and squared Euclidean distances."""
-    points, targets = as_tensor(x, device), as_tensor(centres, device)
-    if points.ndim != 2 or targets.shape[1:] != points.shape[1:]:
+    if np.ndim(x) != 2 or np.shape(centres)[1:] != np.shape(x)[1:]:
         raise ValueError(
             f"needs (n, d) rows and (m, d) centres, not {np.shape(x)} and {np.shape(centres)}"
         )
     if not 1 <= k <= len(centres):
         raise ValueError(f"k must lie between 1 and the {len(centres)} centres, not {k}")
+    origin = origin_for(centres)
+    points, targets = as_tensor(x, device, origin), as_tensor(centres, device, origin)
     found = nearest_indices(points, targets, k)
     distances = points.new_empty(found.shape)
 

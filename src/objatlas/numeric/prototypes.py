@@ -6,7 +6,7 @@ import torch
 from objatlas.core.threads import serial_algebra, serial_kernels
 from objatlas.core.types import Floats, Lattice, Prototypes
 from objatlas.numeric.lattice import positions, smooth
-from objatlas.numeric.nearest import Device, as_tensor, nearest_indices
+from objatlas.numeric.nearest import Device, as_tensor, nearest_indices, origin_for
 from objatlas.numeric.pca import principal_components
 
 _SEEDING_ROWS_PER_CENTRE = 32
@@ -38,13 +38,14 @@ def kmeans(
     """Lloyd's algorithm from greedy k-means++ seeds, until it settles or `iterations` pass."""
     if not 1 <= count <= len(x):
         raise ValueError(f"k-means needs between 1 and {len(x)} centres here, not {count}")
-    points = as_tensor(x, device)
+    origin = origin_for(x)
+    points = as_tensor(x, device, origin)
     centres = _spread_seeds(points, count, np.random.default_rng(seed))
     for _ in range(iterations):
         previous, centres = centres, _means(sums_and_counts(points, centres), centres)
         if torch.equal(previous, centres):
             break
-    return Prototypes(centres.cpu().numpy())
+    return Prototypes(centres.cpu().numpy() + origin)
 
 
 def _spread_seeds(x: torch.Tensor, count: int, rng: np.random.Generator) -> torch.Tensor:
@@ -92,10 +93,11 @@ def train_som(
         start = x[rng.choice(len(x), lattice.units, replace=lattice.units > len(x))]
     else:
         raise ValueError(f"init must be 'pca' or 'random', not {init!r}")
-    points, centres = as_tensor(x, device), as_tensor(start, device)
+    origin = origin_for(x)
+    points, centres = as_tensor(x, device, origin), as_tensor(start, device, origin)
     for sigma in np.geomspace(final_radius, radius, epochs)[::-1]:
         centres = _means(smooth(lattice, sums_and_counts(points, centres), float(sigma)), centres)
-    return Prototypes(centres.cpu().numpy(), lattice)
+    return Prototypes(centres.cpu().numpy() + origin, lattice)
 
 
 def _principal_layout(x: Floats, lattice: Lattice) -> Floats:

@@ -23,6 +23,7 @@ class Run:
     """What one call had to do."""
 
     encoded: int
+    gone: int  # files whose path and content have both left the source
     repaired_shards: int
     regrouped: bool
 
@@ -51,11 +52,19 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
                 f"({printable(first.path)}: {first.reason})"
             )
         with catalogue.transaction():
+            gone = _count_gone(catalogue.entries(), entries)
             regrouped = _update_grouping(catalogue, shards, entries, encoding, options, regroup)
             record_source(out, catalogue, source)
             catalogue.set(model=model and os.fsencode(model))
         draw_pictures(out, catalogue, shards)
-    return Run(encoded, shards.damaged, regrouped)
+    return Run(encoded, gone, shards.damaged, regrouped)
+
+
+def _count_gone(before: list[Entry], now: list[Entry]) -> int:
+    paths, contents = {entry.path for entry in now}, {entry.content for entry in now}
+    return sum(
+        e.content is not None and e.content not in contents and e.path not in paths for e in before
+    )
 
 
 def _update_grouping(
@@ -72,8 +81,8 @@ def _update_grouping(
     contents = {entry.content for entry in entries if entry.content}
     same_options = (settings.get("encoding"), settings.get("grouping")) == (encoding, grouping)
     earlier = catalogue.assignments() if same_options and not regroup else {}
-    if contents.isdisjoint(earlier):
-        earlier = {}
+    if encoding == VECTORS_KEY and contents.isdisjoint(earlier):
+        earlier = {}  # The file was replaced, perhaps from another space. Pictures may come back.
     if not earlier or contents != {entry.content for entry in entries_before if entry.content}:
         from objatlas.pipeline.group import group  # Only now is torch worth its import time.
 

@@ -36,6 +36,13 @@ class Evaluation:
 def evaluate(result: Result, truth: Path | Mapping[str, object], column: str | None) -> Evaluation:
     index = PathIndex(entry.path for entry in result.entries)
     classes, strays = _match(_claims(result, truth, index, column), index)
+    last_row = str(len(result.entries))
+    if (
+        not result.settings["model"]
+        and "0" not in classes
+        and any(c.path == last_row for c in strays)
+    ):
+        raise ObjatlasError("the truth seems to number the rows from 1: number them from 0")
     scored = [item for item in result.items if item.status == "ok" and item.path in classes]
     if not scored:
         example = f" ({strays[0].path!r} matches no image)" if strays else ""

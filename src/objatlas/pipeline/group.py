@@ -13,8 +13,8 @@ from objatlas.categories.auto import Collection, find_categories, other_levels
 from objatlas.categories.classifier import Classifier
 from objatlas.categories.duplicates import find_originals
 from objatlas.categories.growth import NEW, extend_labels
-from objatlas.categories.layout import place_on_map, train_map
-from objatlas.categories.outliers import oddness
+from objatlas.categories.layout import grow_map, place_on_map, train_map
+from objatlas.categories.outliers import belonging, oddness
 from objatlas.categories.space import Space
 from objatlas.core.devices import choose_device
 from objatlas.core.errors import ObjatlasError
@@ -54,32 +54,42 @@ def group(
         collection = Collection.of(Space.fit(vectors).embed(vectors), device)
         advance()
 
-        if earlier_map is None:
-            labels = _first_labels(collection, options)
-        elif (known == NEW).any():
-            first_free = max(assignment.category for assignment in earlier.values()) + 1
-            labels = extend_labels(collection, known, None if options.categories else first_free)
+        is_new = known == NEW
+        first_free = max((assignment.category + 1 for assignment in earlier.values()), default=0)
+        if is_new.all():
+            labels = first_free + _first_labels(collection, options)
+        elif is_new.any():
+            later = np.array([c in earlier and earlier[c].joined_later for c in ordered], bool)
+            may_found = None if options.categories else first_free
+            labels = extend_labels(collection, known, later[distinct], may_found)
         else:
             labels = known
         dense = np.unique(labels, return_inverse=True)[1]
         advance()
 
-        confidence = Classifier.fit(collection.points, dense).confidence(collection.points, dense)
-        levels = list(_as_text(other_levels(collection, dense), len(dense)))
         odd = oddness(vectors, device=device)
+        classifier = Classifier.fit(collection.points, dense)
+        confidence = classifier.confidence(collection.points, dense) * belonging(odd)
+        levels = list(_as_text(other_levels(collection, dense), len(dense)))
         advance()
 
         means = group_means(vectors, dense)
-        layout = earlier_map or train_map(vectors, dense, means, device)
-        cells = place_on_map(vectors, dense, means, layout.centres, device)
+        if earlier_map is None:
+            layout = train_map(vectors, dense, means, device)
+        else:
+            layout = grow_map(earlier_map, vectors, dense, means, is_new, device)
+        cells = place_on_map(vectors, dense, means, layout, device)
         advance()
 
     assignments = dict(earlier)
     for content, original, i in zip(ordered, originals, places, strict=True):
+        label, (row, col) = int(labels[i]), cells[i]
+        fresh = Assignment(label, float(confidence[i]), row, col, content, label < first_free)
         # An original comes before its copies, which take its place.
-        placed = earlier.get(content) or assignments.get(ordered[original])
-        place = placed[:3] if placed else (int(labels[i]), float(confidence[i]), int(cells[i]))
-        assignments[content] = Assignment(*place, ordered[original], float(odd[i]), levels[i])
+        placed = earlier.get(content) or assignments.get(ordered[original]) or fresh
+        assignments[content] = placed._replace(
+            original=ordered[original], oddness=float(odd[i]), levels=levels[i]
+        )
     return assignments, layout
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from objatlas.categories.classifier import Classifier
+from objatlas.categories.growth import founders
 from objatlas.categories.layout import place_on_map
-from objatlas.categories.outliers import oddness
+from objatlas.categories.outliers import belonging, oddness
 from objatlas.categories.space import Space
 from objatlas.core.devices import choose_device
 from objatlas.core.errors import ObjatlasError
@@ -88,20 +89,21 @@ def _assign(
     if not new:
         return {}
     originals = sorted({result.assignments[c].original for c in result.contents.values()})
-    ids, labels = np.unique(
-        [result.assignments[c].category for c in originals], return_inverse=True
-    )
+    held = [result.assignments[content] for content in originals]
+    ids, labels = np.unique([a.category for a in held], return_inverse=True)
+    defining = founders(labels, np.array([a.joined_later for a in held], bool))
     vectors, strangers = shards.vectors(originals), np.array(list(new.values()))
     space = Space.fit(vectors)
-    classifier, points = Classifier.fit(space.embed(vectors), labels), space.embed(strangers)
+    classifier = Classifier.fit(space.embed(vectors[defining]), labels[defining])
+    points, odd = space.embed(strangers), oddness(vectors, strangers, device)
     found = classifier.predict(points)
-    confidence = classifier.confidence(points, found)
-    means, centres = group_means(vectors, labels), stored_map(result.settings).centres
-    cells = place_on_map(strangers, found, means, centres, device)
-    odd = oddness(vectors, strangers, device)
+    confidence = classifier.confidence(points, found) * belonging(odd)
+    cells = place_on_map(
+        strangers, found, group_means(vectors, labels), stored_map(result.settings), device
+    )
     return {
         content: Assignment(
-            int(ids[found[i]]), float(confidence[i]), int(cells[i]), content, float(odd[i]), "{}"
+            int(ids[found[i]]), float(confidence[i]), *cells[i], content, oddness=float(odd[i])
         )
         for i, content in enumerate(new)
     }

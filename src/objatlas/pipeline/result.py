@@ -89,7 +89,6 @@ class Result:
             return Item(entry.path, "skipped", entry.reason)
         assignment = assignments[entry.content]
         original = self._first_paths.get(assignment.original)
-        row, col = divmod(assignment.cell, self.map_shape[1])
         return Item(
             entry.path,
             "ok",
@@ -97,8 +96,8 @@ class Result:
             name=category_name(assignment.category),
             confidence=round(assignment.confidence, 4),
             unsure=round(assignment.confidence, 4) < UNSURE_BELOW,
-            map_row=row,
-            map_col=col,
+            map_row=assignment.map_row,
+            map_col=assignment.map_col,
             duplicate_of=None if original == entry.path else original,
             label_source="machine",
             outlier=assignment.oddness > OUTLIER_ABOVE,
@@ -118,6 +117,10 @@ class Result:
         for item in sorted(readable, key=lambda item: -self.assignment(item).confidence):
             members.setdefault(self.assignment(item).category, []).append(item)
         return [Category(id, category_name(id), members[id]) for id in sorted(members)]
+
+    def latecomers(self) -> int:
+        """How many items were put into categories that had been found without them."""
+        return sum(self.assignments[content].joined_later for content in self.contents.values())
 
     def outliers(self) -> list[Item]:
         odd = [item for item in self.items if item.outlier]

@@ -22,9 +22,12 @@ class Found(NamedTuple):
 
 def scan(source: Path) -> list[Found]:
     """Every picture below the folder, by path. Finding none is an error."""
+    if not source.exists():
+        raise ObjatlasError(
+            f"{source} does not exist: check the path, and that its disk is connected"
+        )
     if not source.is_dir():
-        what = "is not a folder" if source.exists() else "does not exist"
-        raise ObjatlasError(f"{source} {what}: check the path, and that its disk is connected")
+        raise ObjatlasError(f"{source} is not a folder: give a folder of pictures, or an .npy file")
     if is_project(source):
         raise ObjatlasError(f"{source} is an objatlas project: give the folder of pictures instead")
     found: list[Found] = []
@@ -74,12 +77,11 @@ def _examine(child: os.DirEntry[str], path: str) -> list[Found]:
                 if not formats.looks_like_picture(file.read(formats.HEADER_BYTES)):
                     return []
     except OSError as error:
-        cause = (
-            "a link that leads nowhere"
-            if child.is_symlink()
-            else f"cannot be read: {error.strerror}"
-        )
-        return [Found(path, reason=cause)] if named_so else []
+        if not os.path.exists(child) and child.is_symlink():  # noqa: PTH110 (as for isdir)
+            # With no suffix it may be a folder of pictures on a disk that is unplugged.
+            reported = named_so or "." not in child.name
+            return [Found(path, reason="a link that leads nowhere")] if reported else []
+        return [Found(path, reason=f"cannot be read: {error.strerror}")] if named_so else []
     return [
         Found(path, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}")
     ]

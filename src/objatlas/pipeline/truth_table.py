@@ -41,7 +41,7 @@ def read_claims(path: Path, index: PathIndex, column: str | None) -> list[Claim]
     rows = _split(path, text)
     width = max((len(row.cells) for row in rows), default=0)
     if width < 2:
-        raise ObjatlasError(f"{path} needs two columns: each item's path, and its class")
+        raise ObjatlasError(f"{path} needs two columns: each path or row number, and its class")
     naming = [{row.cell(c) for row in rows if index.matches(row.cell(c))} for c in range(width)]
     if not any(naming):
         example = next(row for row in reversed(rows) if len(row.cells) == width)
@@ -54,6 +54,7 @@ def read_claims(path: Path, index: PathIndex, column: str | None) -> list[Claim]
     paths = max(
         range(width),
         key=lambda c: (
+            names[c] not in _CLASS_NAMES,
             bool(naming[c]) and names[c] in _PATH_NAMES - {"id", "index"},
             len(naming[c]),
         ),
@@ -110,15 +111,15 @@ def _class_column(
 ) -> int:
     others = [c for c in range(len(names)) if c != paths and any(row.cell(c) for row in body)]
     if wanted is not None:
-        choices = [c for c in others if names[c] == _plain(wanted)]
+        choices = [c for c in others if _plain(wanted) in (names[c], str(c + 1))]
     else:
         # A table library's own row numbers have no heading.
-        headed = [c for c in others if names[c] and names[c] not in _PATH_NAMES]
+        headed = [c for c in others if names[c]]
         choices = [c for c in others if names[c] in _CLASS_NAMES] or headed or others
     if len(choices) != 1:
         listed = ", ".join(names[c] or f"column {c + 1}" for c in others) or "none with values"
         raise ObjatlasError(
             f"cannot tell which column of {path} holds the class ({listed}): head it 'label', "
-            "or name it with --column"
+            "or give its name or number as --column"
         )
     return choices[0]

@@ -22,7 +22,8 @@ CREATE TABLE shards (name TEXT PRIMARY KEY, encoding TEXT NOT NULL, checksum INT
 CREATE TABLE entries (position INTEGER PRIMARY KEY, path BLOB NOT NULL, content BLOB, reason TEXT);
 CREATE TABLE assignments (
     content BLOB PRIMARY KEY, category INTEGER NOT NULL, confidence REAL NOT NULL,
-    cell INTEGER NOT NULL, original BLOB NOT NULL, oddness REAL NOT NULL, levels TEXT NOT NULL
+    map_row INTEGER NOT NULL, map_col INTEGER NOT NULL, original BLOB NOT NULL,
+    joined_later INTEGER NOT NULL, oddness REAL NOT NULL, levels TEXT NOT NULL
 );
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -77,7 +78,7 @@ class Catalogue:
     def replace_assignments(self, assignments: Mapping[Content, Assignment]) -> None:
         self._db.execute("DELETE FROM assignments")
         rows = ((content, *assignment) for content, assignment in assignments.items())
-        self._db.executemany("INSERT INTO assignments VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        self._db.executemany("INSERT INTO assignments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 @contextmanager

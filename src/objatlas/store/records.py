@@ -32,10 +32,12 @@ class Assignment(NamedTuple):
 
     category: int
     confidence: float
-    cell: int
+    map_row: int
+    map_col: int
     original: Content  # the content that this one nearly copies, or itself
-    oddness: float
-    levels: str  # JSON: level to label
+    joined_later: bool = False  # whether its category was there before it
+    oddness: float = 0.0
+    levels: str = "{}"  # JSON: level to label
 
 
 def printable(path: str) -> str:

@@ -1,0 +1,114 @@
+"""Time and memory of the main job, as whole processes, beside the notebook recipe."""
+
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+from common import Measured, folders, link_folder, run_process
+from PIL import Image
+from suite import HEADLINE
+
+RECIPE = Path(__file__).with_name("notebook_recipe.py")
+FROM_PYTHON = "import sys, objatlas; objatlas.discover(*sys.argv[1:])"
+
+
+class Bench:
+    def __init__(self, data: Path, work: Path) -> None:
+        self.data, self.work, self.project = data, work, work / "speed.atlas"
+        self.pictures = sorted((data / HEADLINE["caltech101"]).glob("*/*"))
+
+    def folder(self, count: int) -> Path:
+        chosen = np.random.default_rng(0).permutation(len(self.pictures))[:count]
+        return link_folder([self.pictures[i] for i in chosen], self.work / "speed-links")
+
+    def discover(self, source: Path, *options: object, fresh: bool = True) -> Measured:
+        if fresh:
+            shutil.rmtree(self.project, ignore_errors=True)
+        return run_process("-m", "objatlas", "discover", source, "--out", self.project, *options)
+
+    def recipe(self) -> None:
+        for count in (100, 1000):
+            source = self.folder(count)
+            peer = run_process(RECIPE, source)
+            show(f"{count} pictures, recipe", peer)
+            show(f"{count} pictures, command", self.discover(source), peer)
+            shutil.rmtree(self.project)
+            python = run_process("-c", FROM_PYTHON, source, self.project)
+            show(f"{count} pictures, Python", python, peer)
+
+    def older_processor(self) -> None:
+        """Both sides held to AVX2, which has no bfloat16."""
+        limits = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
+        os.environ.update(limits)
+        source = self.folder(1000)
+        peer = run_process(RECIPE, source)
+        show("1000 pictures, AVX2, recipe", peer)
+        show("1000 pictures, AVX2, command", self.discover(source, "--precision", "float32"), peer)
+        for name in limits:
+            del os.environ[name]
+
+    def growth(self) -> None:
+        small = self.discover(self.folder(500))
+        source = self.folder(5000)
+        large = self.discover(source)
+        show("500 pictures", small)
+        show("5000 pictures", large)
+        print(f"memory per added picture: {(large.megabytes - small.megabytes) / 4.5:.1f} KB")
+        show("5000 pictures, unchanged rerun", self.discover(source, fresh=False))
+        for name, arguments in {
+            "export": ("--to", self.work / "speed.csv"),
+            "evaluate": ("--truth", self.work / "speed.csv"),
+        }.items():
+            show(
+                f"5000 pictures, {name}",
+                run_process("-m", "objatlas", name, self.project, *arguments),
+            )
+        corel = self.data / HEADLINE["corel"]
+        show("predict 300 more", run_process("-m", "objatlas", "predict", self.project, corel))
+        (source / "more").symlink_to(corel.resolve())
+        show("add 300 more", self.discover(source, fresh=False))
+
+    def large_files(self) -> None:
+        """Enlarged photographs with grain, which brings a 12-megapixel JPEG to about 3 MB."""
+        cards, scans, rng = (
+            self.work / "12-megapixel",
+            self.work / "scans",
+            np.random.default_rng(0),
+        )
+        photos = sorted((self.data / "voc2007/JPEGImages").iterdir())
+        if not scans.exists():
+            cards.mkdir(exist_ok=True)
+            grain = rng.normal(0, 5, (3000, 4000, 1)).astype(np.int16)
+            for photo in photos:
+                pixels = (np.asarray(Image.open(photo).resize((4000, 3000))) + grain).clip(0, 255)
+                Image.fromarray(pixels.astype(np.uint8)).save(cards / photo.name, quality=90)
+            scans.mkdir()
+            for photo, suffix in zip(photos, (".png", ".tif", ".jpg", ".png"), strict=False):
+                scan = Image.open(photo).resize((16_330, 12_250), Image.Resampling.NEAREST)
+                scan.save(scans / (photo.stem + suffix))
+        size = np.mean([path.stat().st_size for path in cards.iterdir()]) / 1e6
+        small = self.discover(self.data / "voc2007/JPEGImages")
+        show(f"{len(photos)} small JPEGs", small)
+        show(f"the same at 12 megapixels, {size:.1f} MB each", self.discover(cards), small)
+        one = self.discover(self.folder(1))
+        show("1 picture", one)
+        show("4 scans of 200 megapixels", self.discover(scans))
+
+    def help(self) -> None:
+        runs = sorted(run_process("-m", "objatlas", "--help") for _ in range(9))
+        show("--help, median of 9", runs[4])
+
+
+def show(name: str, measured: Measured, peer: Measured | None = None) -> None:
+    ratio = f", {peer.seconds / measured.seconds:.2f} times as fast" if peer else ""
+    print(f"{name}: {measured.seconds:.2f} s, {measured.megabytes:.0f} MB{ratio}", flush=True)
+
+
+if __name__ == "__main__":
+    parts = ["help", "recipe", "older_processor", "growth", "large_files"]
+    parser = folders(__doc__)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        getattr(Bench(arguments.data, arguments.work), part)()
