@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -70,23 +71,12 @@ class Bench:
         show("add 300 more", self.discover(source, fresh=False))
 
     def large_files(self) -> None:
-        """Enlarged photographs with grain, which brings a 12-megapixel JPEG to about 3 MB."""
-        cards, scans, rng = (
-            self.work / "12-megapixel",
-            self.work / "scans",
-            np.random.default_rng(0),
-        )
+        cards, scans = self.work / "12-megapixel", self.work / "scans"
         photos = sorted((self.data / "voc2007/JPEGImages").iterdir())
         if not scans.exists():
-            cards.mkdir(exist_ok=True)
-            grain = rng.normal(0, 5, (3000, 4000, 1)).astype(np.int16)
-            for photo in photos:
-                pixels = (np.asarray(Image.open(photo).resize((4000, 3000))) + grain).clip(0, 255)
-                Image.fromarray(pixels.astype(np.uint8)).save(cards / photo.name, quality=90)
-            scans.mkdir()
-            for photo, suffix in zip(photos, (".png", ".tif", ".jpg", ".png"), strict=False):
-                scan = Image.open(photo).resize((16_330, 12_250), Image.Resampling.NEAREST)
-                scan.save(scans / (photo.stem + suffix))
+            # A child's peak memory starts from its parent's, so this process must stay small.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(write_large_files, photos, cards, scans).result()
         size = np.mean([path.stat().st_size for path in cards.iterdir()]) / 1e6
         small = self.discover(self.data / "voc2007/JPEGImages")
         show(f"{len(photos)} small JPEGs", small)
@@ -98,6 +88,19 @@ class Bench:
     def help(self) -> None:
         runs = sorted(run_process("-m", "objatlas", "--help") for _ in range(9))
         show("--help, median of 9", runs[4])
+
+
+def write_large_files(photos: list[Path], cards: Path, scans: Path) -> None:
+    """Enlarged photographs. Grain brings a 12-megapixel JPEG to about 3 MB."""
+    cards.mkdir(exist_ok=True)
+    grain = np.random.default_rng(0).normal(0, 5, (3000, 4000, 1)).astype(np.int16)
+    for photo in photos:
+        pixels = (np.asarray(Image.open(photo).resize((4000, 3000))) + grain).clip(0, 255)
+        Image.fromarray(pixels.astype(np.uint8)).save(cards / photo.name, quality=90)
+    scans.mkdir()
+    for photo, suffix in zip(photos, (".png", ".tif", ".jpg", ".png"), strict=False):
+        scan = Image.open(photo).resize((16_330, 12_250), Image.Resampling.NEAREST)
+        scan.save(scans / (photo.stem + suffix))
 
 
 def show(name: str, measured: Measured, peer: Measured | None = None) -> None:

@@ -19,11 +19,15 @@ def find_originals(
     Close vectors only nominate pairs, and `same` decides: the model finds different pages of a
     book as alike as two scans of one. Copies do not chain, so a slow pan stays many pictures.
     """
+
+    def rows(some: Ints) -> Floats:
+        return vectors if len(some) == len(vectors) else vectors[some]  # spares a copy of all
+
     originals = np.arange(len(vectors))
     remaining = asking = originals.copy()
     while len(asking):
         k = min(_CANDIDATES + 1, len(remaining))
-        found, distances = nearest(vectors[asking], vectors[remaining], k, device)
+        found, distances = nearest(rows(asking), rows(remaining), k, device)
         near = distances < _CANDIDATE_DISTANCE
         pairs = np.column_stack([asking[near.nonzero()[0]], remaining[found[near]]])
         grown: set[int] = set()

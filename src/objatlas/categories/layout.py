@@ -16,7 +16,10 @@ _FILLING_ROUNDS = 4
 
 def _drawn_together(vectors: Floats, labels: Ints, means: Floats) -> Floats:
     """Halfway to its category's mean, so that a category takes one patch of the map."""
-    return (vectors + means[labels]) / 2
+    halfway = means[labels]
+    halfway += vectors
+    halfway /= 2
+    return halfway
 
 
 def _lattice_for(items: int, categories: int) -> Lattice:

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
 from objatlas.figures.style import BACKGROUND, category_colour, font
+from objatlas.imaging.reader import unpack_thumbnail
 
 _WIDTH = 2400
 _EMPTY = -1
@@ -14,7 +15,7 @@ _EMPTY = -1
 
 class Cell(NamedTuple):
     category: int
-    thumbnail: Image.Image | None
+    thumbnail: bytes  # packed, since a map may have thousands
 
 
 def draw_mosaic(shape: tuple[int, int], cells: Mapping[tuple[int, int], Cell]) -> Image.Image:
@@ -36,7 +37,7 @@ def draw_mosaic(shape: tuple[int, int], cells: Mapping[tuple[int, int], Cell]) -
         )
         colour = category_colour(category)
         if thumbnail:
-            mosaic.paste(ImageOps.fit(thumbnail, (side, side)), (left, top))
+            mosaic.paste(ImageOps.fit(unpack_thumbnail(thumbnail), (side, side)), (left, top))
         else:
             draw.rectangle((left, top, right, bottom), tuple(channel // 2 for channel in colour))
         # Corners too, which close the outline where it turns inwards.

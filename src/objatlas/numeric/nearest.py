@@ -12,7 +12,7 @@ from objatlas.core.types import Floats, Ints
 Device = str | torch.device
 
 # Scores per block: within a core's cache on a CPU, and enough to fill a GPU.
-_CPU_BLOCK, _GPU_BLOCK = 1 << 20, 1 << 26
+_CPU_BLOCK, _GPU_BLOCK = 1 << 19, 1 << 26
 _FEWEST_ROWS = 64
 
 
@@ -48,7 +48,9 @@ def nearest_indices(x: torch.Tensor, centres: torch.Tensor, k: int = 1) -> torch
     # Far from the origin, float32 would lose the differences that decide the ranking.
     origin = centres.mean(0)
     centres = centres - origin
-    closeness = Affine(centres, -0.5 * centres.square().sum(1))
+    closeness = Affine(centres, -0.5 * torch.einsum("ij,ij->i", centres, centres))
+    cost = max(centres.shape)
+    del centres  # Packing made a copy.
     found = x.new_empty((len(x), k), dtype=torch.int64)
 
     def rank(block: slice) -> None:
@@ -58,7 +60,7 @@ def nearest_indices(x: torch.Tensor, centres: torch.Tensor, k: int = 1) -> torch
         else:
             found[block] = scores.topk(k).indices
 
-    _by_blocks(x, max(centres.shape), rank)
+    _by_blocks(x, cost, rank)
     return found
 
 

@@ -45,6 +45,7 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
             del rows
         else:
             entries, encoded = ingest_pictures(source, files, encoder, catalogue, shards)
+            del encoder  # The grouping reuses the model's memory.
         if not any(entry.content for entry in entries):
             first = entries[0]
             raise ObjatlasError(

@@ -112,7 +112,7 @@ def _originals(
     if not shards.thumbnail(contents[0]):  # Bare vectors cannot confirm a near copy.
         return np.arange(len(contents))
 
-    @lru_cache(maxsize=1024)
+    @lru_cache(maxsize=512)
     def sketch_of(i: int) -> Sketch:
         return Sketch.of(unpack_thumbnail(shards.thumbnail(contents[i])))
 

@@ -29,16 +29,15 @@ def draw_pictures(folder: Path, catalogue: Catalogue, shards: Shards) -> None:
             for stale in folder.glob(pattern):
                 stale.unlink()
 
-    def thumbnail(item: Item) -> Image.Image | None:
-        packed = shards.thumbnail(result.contents[item.path])
-        return unpack_thumbnail(packed) if packed else None
+    def thumbnail(item: Item) -> bytes:
+        return shards.thumbnail(result.contents[item.path])
 
     def save_sheet(
         path: Path, category: int | None, title: str, parts: dict[str, list[Item]]
     ) -> None:
         if not path.exists():
             pictures = {
-                name: [t for item in items if (t := thumbnail(item))]
+                name: [unpack_thumbnail(thumbnail(item)) for item in items]
                 for name, items in parts.items()
             }
             _save(draw_sheet(title, category, pictures), path)

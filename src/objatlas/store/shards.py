@@ -18,7 +18,7 @@ from objatlas.store.records import Content, Encoded
 
 _FOLDER = "shards"
 _SUFFIX = ".safetensors"
-_OPEN_AT_ONCE = 128
+_OPEN_AT_ONCE = 8  # Pages of a mapped file count as memory for as long as it is open.
 
 
 def _intact(path: Path, checksum: int) -> bool:
