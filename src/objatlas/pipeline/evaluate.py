@@ -59,7 +59,7 @@ def evaluate(result: Result, truth: Path | Mapping[str, object], column: str | N
         notes.append(f"images with no class in the truth are left out: {unlabelled}")
     spellings: dict[str, str] = {}
     for name in sorted(set(true)):
-        if (other := spellings.setdefault(name.casefold().removesuffix(".0"), name)) != name:
+        if (other := spellings.setdefault(_bare(name), name)) != name:
             notes.append(
                 f"{other!r} and {name!r} count as two classes: respell one if they are the same"
             )
@@ -69,6 +69,12 @@ def evaluate(result: Result, truth: Path | Mapping[str, object], column: str | N
         "truth_without_image": len(strays),
     }
     return Evaluation(counts | clustering_scores(true, found), notes, confusion(true, found))
+
+
+def _bare(name: str) -> str:
+    """A class name without the differences that are usually slips."""
+    folded = unicodedata.normalize("NFKC", name).casefold().removesuffix(".0")
+    return "".join(folded.split()).strip(".,*_'")
 
 
 def _claims(
