@@ -10,10 +10,11 @@ import objatlas
 # Runs the command with a checkpoint after every file, and signals itself as the named function is
 # entered for the given time. For "limit", no file may grow past that many bytes instead.
 SABOTEUR = """
-import os, resource, sys
+import os, resource, signal, sys
 import objatlas.pipeline.ingest
 from objatlas.cli import main
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
 objatlas.pipeline.ingest.CHECKPOINT_SECONDS = 0
 name, times, number = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 

@@ -64,9 +64,7 @@ def _fetch(name: str, file: str) -> Path:
     try:
         cached = try_to_load_from_cache(name, file, revision=revision)
         return Path(cached if isinstance(cached, str) else _download(name, file, revision))
-    except (
-        Exception
-    ) as error:  # The hub's client raises its HTTP library's errors as well as its own.
+    except Exception as error:  # The hub's client lets its HTTP library's errors through too.
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise ObjatlasError(
             f"could not download {file} of the model {name} ({cause.rstrip('.')}). Check the name, "

@@ -53,10 +53,8 @@ def decoder_settings(max_pixels: int) -> Iterator[None]:
     for setting in settings:
         setattr(*setting)
     # What is wrong with a file goes into its reason, not between the progress bars.
-    logs, silence = (
-        [logging.getLogger(name) for name in ("tifffile", "imagecodecs", "PIL")],
-        logging.NullHandler(),
-    )
+    logs = [logging.getLogger(name) for name in ("tifffile", "imagecodecs", "PIL")]
+    silence = logging.NullHandler()
     for log in logs:
         log.addHandler(silence)
     try:

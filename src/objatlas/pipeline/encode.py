@@ -89,17 +89,14 @@ class PictureEncoder:
     def _encode(self, batch: list[tuple[Entry, Picture | None]]) -> list[Outcome]:
         pixels = [picture.pixels for _, picture in batch if picture]
         vectors = iter(self._encoder.encode(pixels) if pixels else ())
-        return [
-            Outcome(
-                entry,
-                Encoded(
-                    entry.content, next(vectors), picture.thumbnail, picture.width, picture.height
-                ),
-            )
-            if picture and entry.content
-            else Outcome(entry)
-            for entry, picture in batch
-        ]
+        outcomes = []
+        for entry, picture in batch:
+            encoded = None
+            if picture and entry.content:
+                kept = picture.thumbnail, picture.width, picture.height
+                encoded = Encoded(entry.content, next(vectors), *kept)
+            outcomes.append(Outcome(entry, encoded))
+        return outcomes
 
 
 def _batches(

@@ -16,6 +16,12 @@ from objatlas.store.shards import Shards
 MAP_NAME = "map.jpg"
 SHEETS_NAME = "sheets"
 _OUTLIERS_NAME = "outliers.jpg"
+_DRAWN = (
+    MAP_NAME,
+    f"{SHEETS_NAME}/{_OUTLIERS_NAME}",
+    f"{SHEETS_NAME}/category-*.jpg",
+    f"**/.*{PARTIAL_SUFFIX}",
+)
 
 
 def draw_pictures(folder: Path, catalogue: Catalogue, shards: Shards) -> None:
@@ -23,9 +29,7 @@ def draw_pictures(folder: Path, catalogue: Catalogue, shards: Shards) -> None:
     result = Result(folder, catalogue)
     sheets = folder / SHEETS_NAME
     if not result.settings["drawn"]:
-        ours = (MAP_NAME, f".*{PARTIAL_SUFFIX}")
-        ours_too = (_OUTLIERS_NAME, "category-*.jpg", f".*{PARTIAL_SUFFIX}")
-        for pattern in (*ours, *(f"{SHEETS_NAME}/{name}" for name in ours_too)):
+        for pattern in _DRAWN:
             for stale in folder.glob(pattern):
                 stale.unlink()
 
