@@ -61,7 +61,7 @@ def read_header(file: BinaryIO, least_side: int) -> Header:
         image.draft(None, (least_side, least_side))
         if not image.info.get("progressive"):  # which needs all its coefficients in memory
             return Header(width, height, 4 * image.width * image.height, lambda: _by_pillow(image))
-    elif _has_deep_samples(image, file):
+    elif _has_deep_samples(image, file, start):
         return Header(width, height, 12 * width * height, lambda: _by_samples(image, file))
     return Header(width, height, 4 * width * height, lambda: _by_pillow(image))
 
@@ -123,11 +123,11 @@ def _from_samples(samples: np.ndarray, has_alpha: bool = False) -> Image.Image:
     return to_eight_bits(colours[..., :3], alpha)
 
 
-def _has_deep_samples(image: ImageFile.ImageFile, file: BinaryIO) -> bool:
+def _has_deep_samples(image: ImageFile.ImageFile, file: BinaryIO, start: bytes) -> bool:
     """Pillow keeps only the high byte of these, which leaves 12-bit data nearly black."""
-    file.seek(0)
-    start = file.read(1 << 16)
     if image.format == "JPEG2000":
+        file.seek(0)
+        start = file.read(1 << 16)  # Boxes of metadata may come before the size marker.
         size_marker = start.find(b"\xff\x4f\xff\x51")
         return size_marker >= 0 and start[size_marker + _JPEG2000_DEPTH_OFFSET] & 0x7F >= 8
     if image.format == "PPM":

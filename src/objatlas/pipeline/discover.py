@@ -53,12 +53,14 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
                 f"({printable(first.path)}: {first.reason})"
             )
         with catalogue.transaction():
-            gone = _count_gone(catalogue.entries(), entries)
-            regrouped = _update_grouping(catalogue, shards, entries, encoding, options, regroup)
+            before = catalogue.entries()
+            regrouped = _update_grouping(
+                catalogue, shards, before, entries, encoding, options, regroup
+            )
             record_source(out, catalogue, source)
             catalogue.set(model=model and os.fsencode(model))
         draw_pictures(out, catalogue, shards)
-    return Run(encoded, gone, shards.damaged, regrouped)
+    return Run(encoded, _count_gone(before, entries), shards.damaged, regrouped)
 
 
 def _count_gone(before: list[Entry], now: list[Entry]) -> int:
@@ -71,13 +73,14 @@ def _count_gone(before: list[Entry], now: list[Entry]) -> int:
 def _update_grouping(
     catalogue: Catalogue,
     shards: Shards,
+    entries_before: list[Entry],
     entries: list[Entry],
     encoding: str,
     options: Options,
     regroup: bool,
 ) -> bool:
     """Returns whether an earlier grouping was replaced."""
-    settings, entries_before = catalogue.settings(), catalogue.entries()
+    settings = catalogue.settings()
     grouping = stage_key(Categorising, options)
     contents = {entry.content for entry in entries if entry.content}
     same_options = (settings.get("encoding"), settings.get("grouping")) == (encoding, grouping)
