@@ -1,32 +1,47 @@
 """The Python interface: all that the commands do."""
 
+import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 from objatlas.core.errors import ObjatlasError, UsageError
-from objatlas.core.options import Options, Running
-from objatlas.core.types import Floats, Rows
+from objatlas.core.options import Format, Options, Predicting, Running
+from objatlas.core.types import Floats, Mask, Rows
 from objatlas.export import csv
 from objatlas.export.destination import refuse_to_overwrite
 from objatlas.export.summary import summary_html, summary_text
 from objatlas.pipeline.discover import Run, run_discovery
+from objatlas.pipeline.listing import Item, Listing, Member, Object
 from objatlas.pipeline.pictures import MAP_NAME
-from objatlas.pipeline.result import Category, Item, Result
+from objatlas.pipeline.result import Category, Result
+from objatlas.pipeline.stored import Stored
 from objatlas.pipeline.vectors import is_vector_file
 from objatlas.store.catalogue import open_catalogue
-from objatlas.store.shards import Shards
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from objatlas.pipeline.evaluate import Evaluation
+    from objatlas.pipeline.search import Hit, Searcher
     from objatlas.pipeline.words import Histograms
 
 PathLike = str | os.PathLike[str]
+_log = logging.getLogger("objatlas")
 
 
 def _path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on a file named ~x)
+
+
+def _name(model: PathLike | None) -> str | None:
+    return None if model is None else os.fspath(model)
+
+
+def _target(to: PathLike | TextIO | None) -> Path | TextIO | None:
+    return _path(to) if isinstance(to, str | os.PathLike) else to
 
 
 class Project:
@@ -37,6 +52,8 @@ class Project:
         self.last_run = last_run
         with open_catalogue(self.path) as catalogue:
             self._result = Result(self.path, catalogue)
+        self._stored = Stored(self.path, self._result)
+        self._searchers: dict[tuple[str | None, Running], Searcher] = {}
 
     @property
     def source(self) -> Path:
@@ -48,17 +65,22 @@ class Project:
         return list(self._result.items)
 
     @property
+    def objects(self) -> list[Object]:
+        """By path, then best first. A project of whole pictures has none."""
+        return list(self._result.objects)
+
+    @property
     def categories(self) -> list[Category]:
         return list(self._result.categories)
 
     @property
-    def outliers(self) -> list[Item]:
-        """The items that are like no other, oddest first."""
+    def outliers(self) -> list[Member]:
+        """The items or objects that are like no other, oddest first."""
         return self._result.outliers()
 
     @property
     def levels(self) -> dict[int, dict[str, int]]:
-        """Each path's label at each level: 0 is the categories, below it coarser, above finer."""
+        """Each member's label, by its id, at each level: 0 is the categories, below it coarser."""
         return self._result.levels()
 
     @property
@@ -69,27 +91,25 @@ class Project:
     def map_picture(self) -> Path:
         return self.path / MAP_NAME
 
-    def _stored(self) -> "Shards | Histograms":
-        settings = self._result.settings
-        with open_catalogue(self.path) as catalogue:
-            if self._result.recipe != "bof":
-                return Shards(self.path, catalogue, settings["encoding"])
-            from objatlas.pipeline.words import Histograms
-
-            return Histograms.stored(self.path, catalogue, settings)
-
     def vectors(self) -> Floats:
-        """One row for each item whose status is "ok", in the order of `items`."""
-        return self._stored().vectors(list(self._result.contents.values()))
+        """One row for each item whose status is "ok", in the order of `items`; or, where objects
+        are grouped, for each of `objects`."""
+        return self._stored.vectors(self._result.keys)
+
+    def mask(self, one: Object) -> Mask | None:
+        """The object's pixels in its full-size, upright picture. A given box has no mask."""
+        if self._result.object_source != "found":
+            return None
+        return self._stored.mask([one], self._stored.size(one.path))
 
     def _words(self) -> "Histograms":
-        if isinstance(stored := self._stored(), Shards):
+        if not self._stored.histograms:
             raise ObjatlasError(f"{self.path} has no visual words: only the bof recipe makes them")
-        return stored
+        return self._stored.histograms
 
     def histograms(self) -> Rows:
         """The bof recipe's normalised word counts, of which `vectors` are leading components."""
-        return self._words().histograms(list(self._result.contents.values()))
+        return self._words().histograms(self._result.keys)
 
     def codebook(self) -> Floats:
         """The bof recipe's (words, 128) visual words."""
@@ -101,39 +121,98 @@ class Project:
         to: PathLike | TextIO | None = None,
         *,
         model: PathLike | None = None,
-        **running: Any,
+        **options: Any,
     ) -> list[Item]:
         """Categories for a folder of new pictures, or an .npy, without adding them.
 
-        `to` also writes them as CSV. `model` is needed only if its folder has moved. `running`
-        takes device, workers, max_pixels and progress.
+        `to` also writes them as CSV. `model` is needed only if its folder has moved. `options` are
+        device, workers, max_pixels and progress; and boxes and min_score, if the project had boxes.
         """
+        return self._predict("csv", source, to, model, options).items
+
+    def predict_objects(
+        self,
+        source: PathLike,
+        to: PathLike | TextIO | None = None,
+        *,
+        model: PathLike | None = None,
+        **options: Any,
+    ) -> list[Object]:
+        """Like `predict`, with a row for each object in the new pictures."""
+        return self._predict("objects-csv", source, to, model, options).objects
+
+    def _predict(
+        self,
+        format: Format,
+        source: PathLike,
+        to: PathLike | TextIO | None,
+        model: PathLike | None,
+        options: dict[str, Any],
+    ) -> Listing:
         from objatlas.pipeline.predict import predict
 
-        if isinstance(to, str | os.PathLike):
-            refuse_to_overwrite(_path(to), csv.MARK)
-        model_name = None if model is None else os.fspath(model)
-        items = predict(self._result, self._stored(), _path(source), model_name, Running(**running))
-        if to is not None:
-            _write(items, to)
-        return items
+        mark, target = csv.mark(format, self._result), _target(to)
+        if isinstance(target, Path):
+            refuse_to_overwrite(target, mark)
+        listing, notes = predict(self._stored, _path(source), _name(model), Predicting(**options))
+        for note in notes:
+            _log.warning(note)
+        if target is not None:
+            csv.write_csv(listing, format, target)
+        return listing
 
-    def export(
-        self, format: Literal["csv"] = "csv", to: PathLike | TextIO = "categories.csv"
-    ) -> None:
-        """Write the result. Only an empty file or an earlier export is overwritten."""
-        if format != "csv":
-            raise UsageError(f"unknown format {format!r}: use csv")
-        _write(self._result.items, to)
+    def search(
+        self,
+        query: "PathLike | ArrayLike",
+        box: Sequence[float | str] | None = None,
+        top: int = 10,
+        *,
+        by: Literal["dino"] | None = None,
+        locate: bool = True,
+        model: PathLike | None = None,
+        **running: Any,
+    ) -> "list[Hit]":
+        """The pictures most like a picture, a box x1, y1, x2, y2 in it, or a vector; best first.
+
+        `query` may also be a path in `items`. A project of whole pictures reads its hits again to
+        find the matching regions, unless `locate` is false. The rest is as for `predict`.
+        """
+        from objatlas.pipeline.search import Searcher
+
+        if by not in (None, "dino"):
+            raise UsageError(f"by must be dino, not {by!r}")
+        if by and self._result.recipe != by:
+            raise ObjatlasError(f"{self.path} has no {by} vectors: leave --by out")
+        settings = _name(model), Running(**running)
+        if settings not in self._searchers:
+            self._searchers = {settings: Searcher(self._stored, *settings)}
+        if isinstance(query, str | os.PathLike | Integral):
+            query = _path(query if isinstance(query, os.PathLike) else str(query))
+        return self._searchers[settings].search(query, box, top, locate)
+
+    def export(self, format: Format = "csv", to: PathLike | TextIO | None = None) -> None:
+        """Write the result, by default to categories.csv or objects.csv.
+
+        Only an empty file or an earlier export is overwritten.
+        """
+        usual = Path("objects.csv" if format == "objects-csv" else "categories.csv")
+        csv.write_csv(self._result, format, _target(to) or usual)
 
     def evaluate(
-        self, truth: PathLike | Mapping[str, object], column: str | None = None
+        self,
+        truth: PathLike | Mapping[str, object] | None = None,
+        column: str | None = None,
+        *,
+        masks: PathLike | None = None,
     ) -> "Evaluation":
-        """Score against class folders, a CSV, an .npy of labels, or a mapping of path to class."""
+        """Score against class folders, a CSV, an .npy of labels, or a mapping of path to class.
+
+        Objects are also scored against COCO JSON, Pascal VOC XML, or a folder of masks.
+        """
         from objatlas.pipeline.evaluate import evaluate
 
-        given = truth if isinstance(truth, Mapping) else _path(truth)
-        return evaluate(self._result, lambda some: self._stored().vectors(some), given, column)
+        given = truth if truth is None or isinstance(truth, Mapping) else _path(truth)
+        return evaluate(self._stored, given, column, None if masks is None else _path(masks))
 
     def summary(self) -> str:
         return summary_text(self.path, self._result, self.last_run)
@@ -144,13 +223,6 @@ class Project:
 
     def _repr_html_(self) -> str:
         return summary_html(self.path, self._result, self.last_run)
-
-
-def _write(items: list[Item], to: PathLike | TextIO) -> None:
-    if isinstance(to, str | os.PathLike):
-        csv.save_csv(items, _path(to))
-    else:
-        csv.write_csv(items, to)
 
 
 def discover(
@@ -167,8 +239,8 @@ def discover(
     what has changed while old pictures keep their categories; `regroup` starts the grouping
     afresh. `moved` says that the project's source now lies at `source`. `options` are the
     command's: categories, method, seed, recipe, device, workers, max_pixels and progress; model,
-    size and precision for the dino recipe; detector, resolution, regions, oriented, root_sift,
-    codebook, words, pyramid, drop_static and normalise for bof.
+    size, precision, objects, boxes and min_score for the dino recipe; detector, resolution,
+    regions, oriented, root_sift, codebook, words, pyramid, drop_static and normalise for bof.
     """
     given = Path(os.path.abspath(_path(source)))  # noqa: PTH100 (a link keeps its own name)
     name = given.stem if is_vector_file(given) else given.name

@@ -10,7 +10,7 @@ from saved_forms import colour_forms, grey_forms, saved, scene, tiff
 from objatlas.core.errors import UnreadableImageError
 from objatlas.imaging import decoders
 from objatlas.imaging.formats import looks_like_picture
-from objatlas.imaging.reader import PictureFile, decoder_settings, unpack_thumbnail
+from objatlas.imaging.reader import PictureFile, View, decoder_settings, unpack_thumbnail
 
 FORMS = colour_forms() | grey_forms()
 # What a camera stores for each EXIF orientation, from the standard's table.
@@ -30,7 +30,7 @@ def read(data, max_pixels=10**7):
     with tempfile.TemporaryFile() as file, decoder_settings(max_pixels):
         file.write(data)
         file.seek(0)
-        return PictureFile(file, 56, max_pixels).read()
+        return PictureFile(file, View(56), max_pixels).read()
 
 
 def distance(picture, image):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import App, Parameter
 
 import objatlas
-from objatlas.core.options import Options, Reproducing, Running
+from objatlas.core.options import Format, Options, Predicting, Reproducing, Running
 
 if TYPE_CHECKING:
     from objatlas.pipeline.evaluate import Evaluation
@@ -25,8 +25,18 @@ app = App(
 Flag = Annotated[bool, Parameter(negative="", show_default=False)]
 Flattened = Parameter(name="*")
 
-_SCORE_NAMES = {
+_OBJECT_SCORE_NAMES = {
     "images": "images scored",
+    "true_objects": "true objects",
+    "found_objects": "found objects",
+    "matched_objects": "matched objects",
+    "corloc": "CorLoc",
+    "ap50": "AP50",
+    "recall": "recall",
+    "precision": "precision",
+    "mask_iou": "mask IoU",
+}
+_CLASS_SCORE_NAMES = {
     "true_categories": "true classes",
     "found_categories": "found categories",
     "matched_accuracy": "matched accuracy",
@@ -75,9 +85,10 @@ def predict(
     source: Path,
     /,
     *,
+    format: Format = "csv",
     to: Path | None = None,
     model: str | None = None,
-    running: Annotated[Running | None, Flattened] = None,
+    options: Annotated[Predicting | None, Flattened] = None,
 ) -> None:
     """Give new pictures their categories, without adding them.
 
@@ -87,17 +98,65 @@ def predict(
         A project folder.
     source
         A folder of pictures; an .npy for a project made from one.
+    format
+        csv has one row per file found, and objects-csv one per object.
     to
         The CSV to write; by default stdout.
     model
         Where the project's model is, if its folder has moved.
     """
-    chosen = asdict(running or Running())
-    objatlas.open(project).predict(source, to or sys.stdout, model=model, **chosen)
+    opened = objatlas.open(project)
+    write = opened.predict if format == "csv" else opened.predict_objects
+    write(source, to or sys.stdout, model=model, **asdict(options or Predicting()))
 
 
 @app.command(sort_key=2)
-def export(project: Path, /, *, format: Literal["csv"] = "csv", to: Path | None = None) -> None:
+def search(
+    project: Path,
+    image: Path,
+    /,
+    *,
+    box: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    by: Literal["dino"] | None = None,
+    top: int = 10,
+    locate: bool = True,
+    json: Flag = False,
+    model: str | None = None,
+    running: Annotated[Running | None, Flattened] = None,
+) -> None:
+    """List the pictures most like one, or like a box in it, each with the region that matches.
+
+    Parameters
+    ----------
+    project
+        A project folder.
+    image
+        Any picture, or a path below the source. For vectors, a row's number or an .npy.
+    box
+        X1,Y1,X2,Y2 in pixels of the upright picture.
+    by
+        What is compared; by default whatever the project has.
+    top
+        How many pictures to list.
+    locate
+        In a project of whole pictures, read the hits again to find their regions.
+    json
+        Print a list of path, score and box.
+    model
+        Where the project's model is, if its folder has moved.
+    """
+    corners = None if box is None else box.strip("[]() ").replace(",", " ").split()
+    chosen = asdict(running or Running())
+    hits = objatlas.open(project).search(
+        image, corners, top, by=by, locate=locate, model=model, **chosen
+    )
+    from objatlas.export.hits import hits_json, hits_text
+
+    print(hits_json(hits) if json else hits_text(hits))
+
+
+@app.command(sort_key=3)
+def export(project: Path, /, *, format: Format = "csv", to: Path | None = None) -> None:
     """Write a project's result.
 
     Parameters
@@ -105,18 +164,24 @@ def export(project: Path, /, *, format: Literal["csv"] = "csv", to: Path | None 
     project
         A project folder.
     format
-        csv has one row per file found.
+        csv has one row per file found, and objects-csv one per object.
     to
         The file to write; by default stdout.
     """
     objatlas.open(project).export(format, to or sys.stdout)
 
 
-@app.command(sort_key=3)
+@app.command(sort_key=4)
 def evaluate(
-    project: Path, /, *, truth: Path, column: str | None = None, json: Flag = False
+    project: Path,
+    /,
+    *,
+    truth: Path | None = None,
+    masks: Path | None = None,
+    column: str | None = None,
+    json: Flag = False,
 ) -> None:
-    """Score a project against true classes, and draw confusion.png in its folder.
+    """Score a project against the truth, and draw confusion.png in its folder.
 
     Parameters
     ----------
@@ -124,15 +189,18 @@ def evaluate(
         A project folder.
     truth
         A folder with a subfolder per class, a CSV of paths and classes, or an .npy of labels.
+        For objects also COCO JSON, or a folder of Pascal VOC XML.
+    masks
+        A folder with a mask for each picture, named like it and black off the objects.
     column
         The CSV column that holds the class, if that is not plain.
     json
         Print the scores as JSON.
     """
-    _report(objatlas.open(project).evaluate(truth, column), project, json)
+    _report(objatlas.open(project).evaluate(truth, column, masks=masks), project, json)
 
 
-@app.command(sort_key=4)
+@app.command(sort_key=5)
 def reproduce(
     name: str,
     /,
@@ -159,7 +227,7 @@ def reproduce(
     print(f"written to {to}")
 
 
-@app.command(sort_key=5)
+@app.command(sort_key=6)
 def demo(*, to: Path = Path("objatlas-demo"), model: str = Options.model) -> None:
     """Make a small synthetic collection, find its categories, and score them.
 
@@ -186,9 +254,10 @@ def _report(evaluation: "Evaluation", project: Path, json: bool) -> None:
     if json:
         print(json_format.dumps(evaluation.scores, indent=2))
     else:
-        for key, name in _SCORE_NAMES.items():
+        names = {key: name for key, name in _OBJECT_SCORE_NAMES.items() if key in evaluation.scores}
+        for key, name in (names | (_CLASS_SCORE_NAMES if evaluation.confusion else {})).items():
             value = evaluation.scores.get(key, "-")
             print(f"{name:<28}{value:.3f}" if isinstance(value, float) else f"{name:<28}{value}")
-    picture = project / "confusion.png"
-    evaluation.save_picture(picture)
-    print(f"{'confusion picture':<28}{picture}", file=sys.stderr if json else sys.stdout)
+    if evaluation.confusion:
+        evaluation.save_picture(picture := project / "confusion.png")
+        print(f"{'confusion picture':<28}{picture}", file=sys.stderr if json else sys.stdout)

@@ -21,8 +21,11 @@ DETECTORS = (
     "surf",
 )
 MOST_WORDS = 10_000
+_LARGEST_SURVEY = 448  # Attention between all patches takes memory with the side's fourth power.
 
 Method = Literal["auto", "som", "kmeans", "neural-gas", "ncuts", "kernel-pca"]
+Format = Literal["csv", "objects-csv"]
+ObjectSource = Literal["found", "given"]
 Normalisation = Literal["none", "l1", "l2", "binary", "tfidf", "pca"]
 
 _RANGES = {
@@ -75,6 +78,37 @@ class Encoding(_Checked):
     """The side in pixels at which the model sees each picture. Time grows with its square."""
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     """The model's arithmetic; auto takes the fastest that the hardware has."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Boxing(_Checked):
+    """Boxes that the user already has."""
+
+    boxes: Path | None = None
+    """Group these boxes instead of finding objects: COCO or MegaDetector JSON, or VOC XML."""
+    min_score: float | None = None
+    """Leave out the given boxes that score less; by default 0.2 for MegaDetector, else none."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.boxes is not None:
+            object.__setattr__(self, "boxes", Path(os.path.expanduser(self.boxes)))  # noqa: PTH111
+        if self.min_score is not None and self.boxes is None:
+            raise UsageError("min_score applies to given boxes: add --boxes, or leave it out")
+        if self.min_score is not None and not 0 <= self.min_score <= 1:
+            raise UsageError(f"min_score must be from 0 to 1, not {self.min_score!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Boxing):
+    """Whether objects are grouped, instead of whole pictures."""
+
+    objects: bool = False
+    """Find the objects in each picture, with boxes and masks, and group those."""
+
+    @property
+    def object_source(self) -> ObjectSource | None:
+        return "given" if self.boxes else "found" if self.objects else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,7 +198,7 @@ class Running(_Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Running, Categorising, Counting, Coding, Extraction, Encoding):
+class Options(Running, Categorising, Counting, Coding, Extraction, Finding, Encoding):
     """All that `discover` takes."""
 
     def __post_init__(self) -> None:
@@ -179,6 +213,13 @@ class Options(Running, Categorising, Counting, Coding, Extraction, Encoding):
                         f"{field.name} belongs to the {recipe} recipe: leave it out, or use "
                         f"--recipe {recipe}"
                     )
+        if self.object_source == "found" and self.size > _LARGEST_SURVEY:
+            raise UsageError(f"size must be at most {_LARGEST_SURVEY} for finding objects")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predicting(Running, Boxing):
+    """All that `predict` takes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -200,7 +241,7 @@ class Reproducing(Running):
 
 
 _RECIPE_STAGES: dict[str, tuple[type[_Checked], ...]] = {
-    "dino": (Encoding,),
+    "dino": (Encoding, Finding),
     "bof": (Extraction, Coding, Counting),
 }
 

@@ -14,6 +14,7 @@ Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 Mask = NDArray[np.bool_]
 Pixels = NDArray[np.uint8]
+Box = tuple[float, float, float, float]  # x1, y1, x2, y2
 Rows: TypeAlias = "Floats | csr_array"  # Histograms are sparse, and all other vectors dense.
 
 
@@ -85,6 +86,17 @@ class Features:
 
     def __getitem__(self, chosen: int | Ints | Mask | slice) -> "Features":
         return Features(self.frames[chosen], np.atleast_2d(self.descriptors[chosen]), self.size)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A model's view of one picture, patch by patch. Patches are numbered row by row."""
+
+    grid: tuple[int, int]  # rows and columns
+    patches: Floats  # (n, d) unit vectors
+    focus: Floats  # the attention that the class token pays to each patch
+    attention: Floats  # (n, n): how each patch shares its attention among the patches
+    affinity: Floats  # (n, n): from 0 to 1, how far two patches attend to the same places
 
 
 @dataclass(frozen=True)

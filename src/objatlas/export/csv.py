@@ -1,32 +1,43 @@
-"""One row per file found."""
+"""Tables: one row per file found, or one per object."""
 
 import csv
-from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import TextIO
 
+from objatlas.core.errors import UsageError
 from objatlas.export.destination import replacing_export
-from objatlas.pipeline.result import Item
+from objatlas.pipeline.listing import Item, Listing, Object
 from objatlas.store.records import printable
 
-COLUMNS = [field.name for field in fields(Item)]
-MARK = f"{','.join(COLUMNS)}\r\n".encode()
+COLUMNS = {
+    "csv": [field.name for field in fields(Item)],
+    "objects-csv": [field.name for field in fields(Object)],
+}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", " ")
 
 
-def write_csv(items: Iterable[Item], file: TextIO) -> None:
-    writer = csv.writer(file)
-    writer.writerow(COLUMNS)
-    writer.writerows([_cell(column, getattr(item, column)) for column in COLUMNS] for item in items)
+def mark(format: str, listing: Listing) -> bytes:
+    """How a file of the format starts. It is an error if the listing cannot fill one."""
+    if format not in COLUMNS:
+        raise UsageError(f"unknown format {format!r}: use {' or '.join(COLUMNS)}")
+    if format == "objects-csv":
+        listing.require_objects()
+    return f"{','.join(COLUMNS[format])}\r\n".encode()
 
 
-def save_csv(items: Iterable[Item], path: Path) -> None:
-    with (
-        replacing_export(path, MARK) as target,
-        target.open("w", encoding="utf-8", newline="") as file,
-    ):
-        write_csv(items, file)
+def write_csv(listing: Listing, format: str, to: Path | TextIO) -> None:
+    start = mark(format, listing)
+    if isinstance(to, Path):
+        with (
+            replacing_export(to, start) as target,
+            target.open("w", encoding="utf-8", newline="") as file,
+        ):
+            return write_csv(listing, format, file)
+    columns, rows = COLUMNS[format], listing.items if format == "csv" else listing.objects
+    writer = csv.writer(to)
+    writer.writerow(columns)
+    writer.writerows([_cell(column, getattr(row, column)) for column in columns] for row in rows)
 
 
 def _cell(column: str, value: object) -> object:

@@ -6,9 +6,10 @@ from collections import Counter
 from pathlib import Path
 
 from objatlas.pipeline.discover import Run
+from objatlas.pipeline.listing import NO_OBJECT
 from objatlas.pipeline.pictures import MAP_NAME, SHEETS_NAME
 from objatlas.pipeline.result import Result
-from objatlas.store.records import printable
+from objatlas.store.records import one_line
 
 _LISTED = 3
 _SIZES_LISTED = 12
@@ -19,19 +20,15 @@ def _counted(count: int, one: str, many: str = "") -> str:
     return f"{count} {one if count == 1 else many or one + 's'}"
 
 
-def _shown(path: object) -> str:
-    """A name cannot break the line, or send commands to the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in printable(str(path)))
-
-
 def summary_text(folder: Path, result: Result, run: Run | None) -> str:
-    items, pictures = result.items, result.has_pictures
+    items, members, pictures = result.items, result.members, result.has_pictures
     skipped = [item for item in items if item.status == "skipped"]
     sizes = sorted((category.size for category in result.categories), reverse=True)
     listed = ", ".join(map(str, sizes[:_SIZES_LISTED]))
+    listed += f", ... {sizes[-1]}" if len(sizes) > _SIZES_LISTED else ""
     outliers = result.outliers()
     lines = [
-        f"{_counted(len(sizes), 'category', 'categories')} in {_shown(result.source)}",
+        f"{_counted(len(sizes), 'category', 'categories')} in {one_line(result.source)}",
         f"  {'files' if pictures else 'rows':<11} {len(items)} found = "
         f"{len(items) - len(skipped)} ok + {len(skipped)} skipped",
     ]
@@ -39,17 +36,23 @@ def summary_text(folder: Path, result: Result, run: Run | None) -> str:
     for reason, count in reasons.most_common(_LISTED):
         example = next(item.path for item in skipped if item.reason == reason)
         more = f" and {count - 1} more" * (count > 1)
-        lines.append(f"  skipped     {_shown(example)}{more}: {_shown(reason)}")
+        lines.append(f"  skipped     {one_line(example)}{more}: {one_line(reason)}")
     if len(reasons) > _LISTED:
         lines.append("  skipped     others: the CSV export has every reason")
     if result.recipe == "bof":
         lines.append(f"  words       {result.settings['words']}")
+    if result.object_source:
+        empty = sum(item.reason == NO_OBJECT for item in items)
+        lines.append(
+            f"  objects     {len(members)} in {_counted(len(result.contents) - empty, 'picture')}"
+            + f"; {empty} with no object" * bool(empty)
+        )
     lines += [
-        f"  sizes       {listed}{f', ... {sizes[-1]}' * (len(sizes) > _SIZES_LISTED)}",
-        f"  unsure      {sum(bool(item.unsure) for item in items)}",
-        f"  duplicates  {sum(bool(item.duplicate_of) for item in items)}",
+        f"  sizes       {listed or 'none'}",
+        f"  unsure      {sum(bool(member.unsure) for member in members)}",
+        f"  duplicates  {sum(bool(member.duplicate_of) for member in members)}",
         f"  outliers    {len(outliers)}"
-        + f", oddest: {', '.join(_shown(item.path) for item in outliers[:_LISTED])}"
+        + f", oddest: {', '.join(one_line(member.id) for member in outliers[:_LISTED])}"
         * bool(outliers),
     ]
     if run:
@@ -59,13 +62,14 @@ def summary_text(folder: Path, result: Result, run: Run | None) -> str:
         )
         work += ["grouped afresh, so category ids have changed"] * run.regrouped
         lines.append(f"  this run    {'; '.join(work)}")
-    if (late := result.latecomers()) > _LATE_SHARE * len(items):
+        lines += [f"  note        {one_line(note)}" for note in run.notes]
+    if (late := result.latecomers()) > _LATE_SHARE * len(members):
         lines.append(
             f"  hint        {late} joined categories found without them: --regroup may fit better"
         )
-    lines.append(f"  map         {_shown(folder / MAP_NAME)}")
+    lines.append(f"  map         {one_line(folder / MAP_NAME)}")
     if pictures:
-        lines.append(f"  sheets      {_shown(folder / SHEETS_NAME)}")
+        lines.append(f"  sheets      {one_line(folder / SHEETS_NAME)}")
     return "\n".join(lines)
 
 

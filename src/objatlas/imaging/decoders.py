@@ -15,8 +15,9 @@ from objatlas.core.errors import UnreadableImageError
 from objatlas.imaging import formats
 from objatlas.imaging.tones import to_eight_bits, with_plain_channels
 
-# Larger pictures are thinned to this side before any work that copies their pixels.
-WORKING_SIDE = 2048
+# Larger pictures are thinned to this side before any work that copies their pixels; to the second,
+# if a small part of them is wanted.
+WORKING_SIDE, DETAILED_SIDE = 2048, 8192
 _PLAIN_COMPRESSIONS = (1, 5, 6, 7, 8, 32773, 32946)  # none, LZW, JPEG, Deflate and PackBits
 _PNG_DEPTH_OFFSET, _JPEG2000_DEPTH_OFFSET = 24, 42
 
@@ -38,12 +39,12 @@ class Header:
     decode: Callable[[], Decoded]
 
 
-def read_header(file: BinaryIO, least_side: int) -> Header:
+def read_header(file: BinaryIO, least_side: int, most_side: int = WORKING_SIDE) -> Header:
     start = file.read(formats.HEADER_BYTES)
     file.seek(0)
     if not start:
         raise UnreadableImageError("the file is empty")
-    if formats.TIFF_SIGNATURE.match(start) and (header := _unusual_tiff(file)):
+    if formats.TIFF_SIGNATURE.match(start) and (header := _unusual_tiff(file, most_side)):
         return header
     try:
         image = Image.open(file, formats=_decoders())
@@ -60,10 +61,13 @@ def read_header(file: BinaryIO, least_side: int) -> Header:
         _refuse_zero_filled(file)
         image.draft(None, (least_side, least_side))
         if not image.info.get("progressive"):  # which needs all its coefficients in memory
-            return Header(width, height, 4 * image.width * image.height, lambda: _by_pillow(image))
+            memory = 4 * image.width * image.height
+            return Header(width, height, memory, lambda: _by_pillow(image, most_side))
     elif _has_deep_samples(image, file, start):
-        return Header(width, height, 12 * width * height, lambda: _by_samples(image, file))
-    return Header(width, height, 4 * width * height, lambda: _by_pillow(image))
+        return Header(
+            width, height, 12 * width * height, lambda: _by_samples(image, file, most_side)
+        )
+    return Header(width, height, 4 * width * height, lambda: _by_pillow(image, most_side))
 
 
 @cache
@@ -91,32 +95,32 @@ def _orientation(image: Image.Image) -> object:
     return None
 
 
-def _by_pillow(source: ImageFile.ImageFile) -> Decoded:
+def _by_pillow(source: ImageFile.ImageFile, most_side: int) -> Decoded:
     source.load()  # This turns a TIFF upright and drops its tag, so the tag is read afterwards.
     image: Image.Image = source
-    steps = [-(-side // WORKING_SIDE) for side in image.size]
+    steps = [-(-side // most_side) for side in image.size]
     if max(steps) > 1 and image.mode in ("L", "RGB", "CMYK"):
         image = image.reduce((steps[0], steps[1]))
     elif max(steps) > 1:
         size = -(-image.width // steps[0]), -(-image.height // steps[1])
         image = image.resize(size, Image.Resampling.NEAREST)
     if image.mode.startswith(("I", "F")):
-        image = _from_samples(np.asarray(image))
+        image = _from_samples(np.asarray(image), most_side)
     decoded = Decoded(
         with_plain_channels(image), _orientation(source), source.info.get("icc_profile")
     )
     return decoded
 
 
-def _thinned(length: int) -> np.ndarray:
+def _thinned(length: int, most: int) -> np.ndarray:
     """One position from each stretch, at uneven steps, so that fine patterns leave no moire."""
-    bounds = np.linspace(0, length, min(length, WORKING_SIDE) + 1).round().astype(int)
+    bounds = np.linspace(0, length, min(length, most) + 1).round().astype(int)
     return np.random.default_rng(0).integers(bounds[:-1], bounds[1:])
 
 
-def _from_samples(samples: np.ndarray, has_alpha: bool = False) -> Image.Image:
+def _from_samples(samples: np.ndarray, most_side: int, has_alpha: bool = False) -> Image.Image:
     """Of more than three channels, the first three are shown; two are shown as red and green."""
-    samples = np.atleast_3d(samples[np.ix_(*map(_thinned, samples.shape[:2]))])
+    samples = np.atleast_3d(samples[np.ix_(*(_thinned(n, most_side) for n in samples.shape[:2]))])
     colours, alpha = (samples[..., :-1], samples[..., -1]) if has_alpha else (samples, None)
     if colours.shape[2] == 2:
         colours = np.dstack([colours, np.full_like(colours[..., 0], colours.min())])
@@ -136,7 +140,7 @@ def _has_deep_samples(image: ImageFile.ImageFile, file: BinaryIO, start: bytes) 
     return image.format == "PNG" and start[_PNG_DEPTH_OFFSET] == 16
 
 
-def _by_samples(image: ImageFile.ImageFile, file: BinaryIO) -> Decoded:
+def _by_samples(image: ImageFile.ImageFile, file: BinaryIO, most_side: int) -> Decoded:
     import imagecodecs
 
     file.seek(0)
@@ -147,11 +151,11 @@ def _by_samples(image: ImageFile.ImageFile, file: BinaryIO) -> Decoded:
         samples = imagecodecs.png_decode(file.read())
     else:
         samples = imagecodecs.jpeg2k_decode(file.read())
-    eight_bits = _from_samples(samples, has_alpha=samples.shape[2:] in ((2,), (4,)))
+    eight_bits = _from_samples(samples, most_side, has_alpha=samples.shape[2:] in ((2,), (4,)))
     return Decoded(eight_bits, _orientation(image), image.info.get("icc_profile"))
 
 
-def _unusual_tiff(file: BinaryIO) -> Header | None:
+def _unusual_tiff(file: BinaryIO, most_side: int) -> Header | None:
     """None for the TIFFs that are left to Pillow: plain 8-bit ones, and all but grey and RGB."""
     import tifffile
 
@@ -172,7 +176,7 @@ def _unusual_tiff(file: BinaryIO) -> Header | None:
     def decode() -> Decoded:
         planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # planes, down, across, samples
         samples = np.moveaxis(planes, 0, 2).reshape(page.imagelength, page.imagewidth, -1)
-        image = _from_samples(samples, has_alpha)
+        image = _from_samples(samples, most_side, has_alpha)
         if page.photometric == kinds.MINISWHITE and not has_alpha:
             image = image.point(lambda level: 255 - level)
         tags = page.tags

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageFile, PngImagePlugin
@@ -17,7 +17,7 @@ from PIL import Image, ImageFile, PngImagePlugin
 from objatlas.core.errors import UnreadableImageError
 from objatlas.core.options import Running
 from objatlas.core.types import Pixels
-from objatlas.imaging.decoders import WORKING_SIDE, Header, read_header
+from objatlas.imaging.decoders import DETAILED_SIDE, WORKING_SIDE, Header, read_header
 from objatlas.imaging.tones import to_srgb
 
 THUMBNAIL_SIDE = 128
@@ -42,6 +42,14 @@ class Picture:
     thumbnail: bytes  # a JPEG that keeps the proportions
     width: int  # of the full-size, upright picture
     height: int
+
+
+class View(NamedTuple):
+    """How a picture's pixels are wanted."""
+
+    size: int  # They are squeezed into a square of this side.
+    square: bool = True  # If not, they keep their proportions, and shrink to at most its area.
+    detailed: bool = False  # whether a size beyond the decoders' working side is to be honoured
 
 
 @contextmanager
@@ -90,17 +98,18 @@ def _too_large(max_pixels: int | None) -> UnreadableImageError:
 
 
 class PictureFile:
-    """Opening reads only the header, so a file past the limit is refused at once.
+    """Opening reads only the header, so a file past the limit is refused at once."""
 
-    The picture is squeezed into a square of side `size`. Without `square` it keeps its
-    proportions, and is shrunk if it has more pixels than that square.
-    """
-
-    def __init__(self, file: BinaryIO, size: int, max_pixels: int, square: bool = True) -> None:
-        self._size, self._square = size, square
+    def __init__(self, file: BinaryIO, view: View, max_pixels: int) -> None:
+        self._size, self._square = view.size, view.square
+        most_side = WORKING_SIDE
+        if view.detailed:  # Thinning goes by whole steps, and may halve a side.
+            most_side = min(max(3 * view.size, WORKING_SIDE), DETAILED_SIDE)
         with _any_failure_is_unreadable():
             # Twice the size keeps a JPEG's shortcut decoding as sharp as a full one.
-            self._header: Header | None = read_header(file, 2 * max(size, THUMBNAIL_SIDE))
+            self._header: Header | None = read_header(
+                file, 2 * max(view.size, THUMBNAIL_SIDE), most_side
+            )
             pixels = self._header.width * self._header.height
             if pixels > max_pixels or self._header.memory > _MOST_BYTES_PER_PIXEL * max_pixels:
                 raise _too_large(max_pixels)
@@ -121,7 +130,7 @@ class PictureFile:
             zoom = min(1, self._size / math.sqrt(width * height))
             size = (self._size, self._size) if self._square else zoomed(width, height, zoom)
             image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
-            return Picture(np.asarray(image), _thumbnail(image, width, height), width, height)
+            return Picture(np.asarray(image), pack_thumbnail(image, width, height), width, height)
 
 
 def read_picture(path: Path, size: int | None = None) -> Picture:
@@ -129,7 +138,7 @@ def read_picture(path: Path, size: int | None = None) -> Picture:
     try:
         with path.open("rb") as file:
             limit = Image.MAX_IMAGE_PIXELS or Running.max_pixels
-            return PictureFile(file, size or WORKING_SIDE, limit, square=False).read()
+            return PictureFile(file, View(size or WORKING_SIDE, square=False), limit).read()
     except UnreadableImageError as error:
         raise UnreadableImageError(f"{path}: {error}") from error
 
@@ -138,7 +147,8 @@ def zoomed(width: int, height: int, zoom: float) -> tuple[int, int]:
     return max(1, round(width * zoom)), max(1, round(height * zoom))
 
 
-def _thumbnail(image: Image.Image, width: int, height: int) -> bytes:
+def pack_thumbnail(image: Image.Image, width: int, height: int) -> bytes:
+    """A small JPEG, in the proportions of the width and height."""
     small = image.resize(zoomed(width, height, THUMBNAIL_SIDE / max(width, height)))
     small.info.clear()  # No comment or other metadata of the source is carried along.
     packed = io.BytesIO()

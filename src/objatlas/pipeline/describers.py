@@ -6,53 +6,81 @@ from typing import Protocol
 import numpy as np
 from PIL import Image
 
-from objatlas.core.devices import choose_device
 from objatlas.core.options import Options
 from objatlas.core.types import Floats
 from objatlas.features.dinov2 import Encoder
-from objatlas.features.weights import ModelFiles
-from objatlas.imaging.reader import Picture
+from objatlas.imaging.reader import THUMBNAIL_SIDE, Picture, View
 from objatlas.numeric.groups import unit_rows
+from objatlas.objects.crops import squeezed
 from objatlas.store.records import Columns
 
 _GLANCE_SIDE = 16
 
 
 class Describer(Protocol):
-    size: int  # with `square`, how the reader is to deliver pixels
-    square: bool
+    view: View
     batch_size: int
     threads: int
-    precision: str
 
     def __call__(self, pictures: Sequence[Picture]) -> list[tuple[Floats, Columns]]: ...
+
+
+def model_threads(encoder: Encoder, options: Options) -> int:
+    return options.threads if encoder.device.type == "cpu" else 1
 
 
 class ModelDescriber:
     """The model's vector."""
 
-    square = True
-
-    def __init__(self, model: ModelFiles, options: Options) -> None:
-        device = choose_device(options.device)
-        self._encoder = encoder = Encoder(model, options.size, device, options.precision)
-        self.size, self.batch_size = encoder.size, encoder.batch_size
-        self.precision = encoder.precision
-        self.threads = options.threads if device.type == "cpu" else 1
+    def __init__(self, encoder: Encoder, options: Options) -> None:
+        self._encoder, self.view = encoder, View(encoder.size)
+        self.batch_size, self.threads = encoder.batch_size, model_threads(encoder, options)
 
     def __call__(self, pictures: Sequence[Picture]) -> list[tuple[Floats, Columns]]:
         return [(vector, {}) for vector in self._encoder.encode([p.pixels for p in pictures])]
 
 
-class LocalDescriber:
-    """Local features. The vector is only a glance at the picture, by which copies are sought."""
+class ProposalDescriber:
+    """Regions that may be objects. The vector is the picture's figure, then its ground."""
 
-    square, batch_size, precision = False, 1, "float32"
+    batch_size = 1
+
+    def __init__(self, encoder: Encoder, options: Options, side: int) -> None:
+        self._encoder, self._side, self.threads = encoder, side, options.threads
+        self.view = View(4 * side // 3, square=False)  # so that fitting whole patches blurs little
+
+    def __call__(self, pictures: Sequence[Picture]) -> list[tuple[Floats, Columns]]:
+        from objatlas.objects.proposals import propose
+
+        described: list[tuple[Floats, Columns]] = []
+        for picture in pictures:
+            size = self._encoder.survey_size(picture.width, picture.height, self._side)
+            survey = self._encoder.survey(squeezed(Image.fromarray(picture.pixels), *size))
+            halves, proposals = propose(survey, self._encoder.patch_count(self._side))
+            described.append((unit_rows(halves.reshape(1, -1))[0], vars(proposals)))
+        return described
+
+
+class GlanceDescriber:
+    """Only a glance at the picture, by which copies are sought."""
+
+    view, batch_size = View(THUMBNAIL_SIDE), 1
 
     def __init__(self, options: Options) -> None:
-        choose_device(options.device)  # so that a wrong one is refused before the long part
+        self.threads = options.threads
+
+    def __call__(self, pictures: Sequence[Picture]) -> list[tuple[Floats, Columns]]:
+        return [(_glance(picture), {}) for picture in pictures]
+
+
+class LocalDescriber:
+    """Local features, and a glance."""
+
+    batch_size = 1
+
+    def __init__(self, options: Options) -> None:
         self._options = options
-        self.size, self.threads = options.resolution, options.threads
+        self.view, self.threads = View(options.resolution, square=False), options.threads
 
     def __call__(self, pictures: Sequence[Picture]) -> list[tuple[Floats, Columns]]:
         from objatlas.features.local import extract  # The default recipe needs no Numba or OpenCV.

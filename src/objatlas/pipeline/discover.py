@@ -4,18 +4,25 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.options import Categorising, Coding, Counting, Options, stage_key
-from objatlas.core.types import Prototypes
+from objatlas.core.types import Lattice, Prototypes
+from objatlas.pipeline.box_files import read_box_file
+from objatlas.pipeline.cutting import objects_key
 from objatlas.pipeline.encode import PictureEncoder
+from objatlas.pipeline.findings import update_findings
 from objatlas.pipeline.ingest import ingest_pictures
+from objatlas.pipeline.listing import Listing
+from objatlas.pipeline.marks import Marks
 from objatlas.pipeline.pictures import draw_pictures
 from objatlas.pipeline.result import map_settings, stored_map
 from objatlas.pipeline.scan import scan
 from objatlas.pipeline.vectors import VECTORS_KEY, ingest_vectors, is_vector_file, read_vectors
 from objatlas.store.catalogue import Catalogue
 from objatlas.store.folder import record_source, refuse_foreign, refuse_other_source, writing
-from objatlas.store.records import Entry, printable
+from objatlas.store.records import Content, Entry, printable
 from objatlas.store.shards import Shards
 
 
@@ -27,18 +34,23 @@ class Run:
     gone: int  # files whose path and content have both left the source
     repaired_shards: int
     regrouped: bool
+    notes: tuple[str, ...] = ()  # on given boxes that were left out
 
 
 def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, moved: bool) -> Run:
     # Whatever can be refused is refused before the project is touched.
     refuse_foreign(out)
-    encoder = None
+    encoder = marks = None
     if is_vector_file(source):
+        if options.object_source:
+            raise UsageError(f"objects are in pictures, and {source} holds vectors")
         if options.recipe == "bof":
             raise UsageError(f"the bof recipe needs pictures, and {source} holds vectors")
         rows = read_vectors(source)
     else:
-        files, encoder = scan(source), PictureEncoder(options)
+        files, encoder = scan(source), PictureEncoder(options, options.object_source)
+        if options.boxes:
+            marks = Marks.matched(read_box_file(options.boxes), source, (f.path for f in files))
     model = os.fsencode(encoder.model.name) if encoder and encoder.model else None
 
     with writing(out) as catalogue:
@@ -46,23 +58,47 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
         shards = Shards(out, catalogue, encoder.key if encoder else VECTORS_KEY, repair=True)
         if encoder:
             entries, encoded = ingest_pictures(source, files, encoder, catalogue, shards)
-            del encoder  # The grouping reuses the model's memory.
         else:
             entries, encoded = ingest_vectors(rows, shards)
             del rows
-        if not any(entry.content for entry in entries):
-            first = entries[0]
-            raise ObjatlasError(
-                f"none of the {len(entries)} files in {source} is a readable picture "
-                f"({printable(first.path)}: {first.reason})"
-            )
+        _refuse_nothing(source, entries)
+        settings, keys = catalogue.settings(), (shards.encoding, _grouping_key(options))
+        keeping = not regroup and (settings.get("encoding"), settings.get("grouping")) == keys
+        objects = options.object_source
+        earlier = catalogue.findings() if keeping and objects else {}
+        before = Listing(catalogue.entries(), {}, earlier, objects if keeping else None)
+        now, members = Listing(entries, {}, {}, None), shards
+        notes: list[str] = []
+        if encoder and objects:
+            members = Shards(out, catalogue, objects_key(shards.encoding), repair=True)
+            now, notes = update_findings(source, entries, encoder, marks, shards, members, before)
+            _refuse_nothing(source, now.entries)
+            shards.damaged += members.damaged
+        del encoder  # The grouping reuses the model's memory.
         with catalogue.transaction():
-            before = catalogue.entries()
-            regrouped = _update_grouping(out, catalogue, shards, before, entries, options, regroup)
+            kept = _update_grouping(
+                out, catalogue, members, set(before.keys), set(now.keys), options, keeping
+            )
+            if now.entries != before.entries:
+                catalogue.replace_entries(now.entries)
+                catalogue.set(drawn=False)
+            if now.findings != before.findings:
+                catalogue.replace_findings(now.findings)
+                catalogue.set(drawn=False)
             record_source(out, catalogue, source)
-            catalogue.set(model=model)
-        draw_pictures(out, catalogue, shards)
-    return Run(encoded, _count_gone(before, entries), shards.damaged, regrouped)
+            catalogue.set(model=model, encoding=keys[0], grouping=keys[1])
+        draw_pictures(out, catalogue, shards, members)
+    gone, regrouped = _count_gone(before.entries, now.entries), bool(before.keys) and not kept
+    return Run(encoded, gone, shards.damaged, regrouped, tuple(notes))
+
+
+def _refuse_nothing(source: Path, entries: list[Entry]) -> None:
+    if not any(entry.content for entry in entries):
+        first = entries[0]
+        raise ObjatlasError(
+            f"none of the {len(entries)} files in {source} is a readable picture "
+            f"({printable(first.path)}: {first.reason})"
+        )
 
 
 def _count_gone(before: list[Entry], now: list[Entry]) -> int:
@@ -81,20 +117,18 @@ def _update_grouping(
     folder: Path,
     catalogue: Catalogue,
     shards: Shards,
-    entries_before: list[Entry],
-    entries: list[Entry],
+    contents_before: set[Content],
+    contents: set[Content],
     options: Options,
-    regroup: bool,
+    keeping: bool,
 ) -> bool:
-    """Returns whether an earlier grouping was replaced.
+    """Returns whether an earlier grouping was kept.
 
     Storing words commits, so it comes before every write that belongs to the new result.
     """
-    settings, encoding, grouping = catalogue.settings(), shards.encoding, _grouping_key(options)
-    contents = {entry.content for entry in entries if entry.content}
-    same_options = (settings.get("encoding"), settings.get("grouping")) == (encoding, grouping)
-    earlier = catalogue.assignments() if same_options and not regroup else {}
-    if encoding == VECTORS_KEY and contents.isdisjoint(earlier):
+    settings = catalogue.settings()
+    earlier = catalogue.assignments() if keeping else {}
+    if shards.encoding == VECTORS_KEY and contents.isdisjoint(earlier):
         earlier = {}  # The file was replaced, perhaps from another space. Pictures may come back.
     histograms, same_space = None, True
     if options.recipe == "bof":
@@ -106,7 +140,7 @@ def _update_grouping(
         else:
             histograms = Histograms.learn(folder, catalogue, shards, sorted(contents), options)
         shards.damaged += histograms.words.shards.damaged
-    if not earlier or contents != {entry.content for entry in entries_before if entry.content}:
+    if contents and (not earlier or contents != contents_before):
         from objatlas.pipeline.group import group  # Only now is torch worth its import time.
 
         earlier_map = stored_map(settings) if earlier else None
@@ -114,9 +148,9 @@ def _update_grouping(
             earlier_map = Prototypes(earlier_map.centres[:, :0], earlier_map.lattice)
         assignments, layout = group(contents, shards, histograms, options, earlier, earlier_map)
         catalogue.replace_assignments(assignments)
-        catalogue.set(encoding=encoding, grouping=grouping, drawn=False, **map_settings(layout))
+        catalogue.set(drawn=False, **map_settings(layout))
         catalogue.set(**histograms.settings() if histograms else {})
-    if entries != entries_before:
-        catalogue.replace_entries(entries)
-        catalogue.set(drawn=False)
-    return bool(entries_before) and not earlier
+    elif not earlier:  # No picture has an object.
+        catalogue.replace_assignments({})
+        catalogue.set(drawn=False, **map_settings(Prototypes(np.zeros((1, 1)), Lattice(1, 1))))
+    return bool(earlier)

@@ -1,23 +1,30 @@
 """From files to vectors. Decoding runs ahead of the model, and known content is not decoded."""
 
 import hashlib
-from collections.abc import Container, Generator, Iterable, Iterator
+import json
+import os
+from collections.abc import Collection, Container, Generator, Iterable, Iterator, Mapping
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from objatlas.core.errors import UnreadableImageError
-from objatlas.core.options import Encoding, Extraction, Options, stage_key
-from objatlas.core.threads import map_ahead, serial_kernels, thread_pool
+from objatlas.core.errors import ObjatlasError, UnreadableImageError
+from objatlas.core.options import Encoding, Extraction, ObjectSource, Options, Running, stage_key
+from objatlas.core.threads import map_ahead, serial_algebra, serial_kernels, thread_pool
 from objatlas.features.weights import locate_model
-from objatlas.imaging.reader import Picture, PictureFile, decoder_settings
+from objatlas.imaging.reader import Picture, PictureFile, View, decoder_settings
+from objatlas.pipeline.progress import progress_bar
 from objatlas.store.records import CONTENT_BYTES, Content, Encoded, Entry, printable
 
 if TYPE_CHECKING:
+    from objatlas.features.dinov2 import Encoder
     from objatlas.pipeline.describers import Describer
 
 # Raise one when the same file would get another vector, other regions or another thumbnail.
-_VERSIONS = {"dino": 1, "bof": 1}
+_VERSIONS = {"dino": 1, "bof": 1, "found": 1, "given": 1}
+# Of the size option: the side at which a picture is searched for objects, and then each is seen.
+_SURVEY_SIDE, _FOUND_SIDE = 3 / 2, 3 / 4
 
 
 class Outcome(NamedTuple):
@@ -28,57 +35,99 @@ class Outcome(NamedTuple):
 class PictureEncoder:
     """torch is imported only when a file has to be read, which keeps an unchanged rerun quick."""
 
-    def __init__(self, options: Options) -> None:
-        self.options, version = options, _VERSIONS[options.recipe]
+    def __init__(self, options: Options, objects: ObjectSource | None = None) -> None:
+        self.options, self.objects = options, objects
         self.model = locate_model(options.model) if options.recipe == "dino" else None
+        more: dict[str, object] = {"version": _VERSIONS[objects or options.recipe]}
+        more |= {"objects": objects} if objects else {}
         if self.model:
-            self.key = stage_key(Encoding, options, model=self.model.digest(), version=version)
+            self.key = stage_key(Encoding, options, model=self.model.digest(), **more)
         else:
-            self.key = stage_key(Extraction, options, recipe=options.recipe, version=version)
+            self.key = stage_key(Extraction, options, recipe=options.recipe, **more)
+
+    @classmethod
+    def of_project(cls, settings: Mapping[str, Any], model: str | None, running: Running) -> Self:
+        """The one that made a project. `model` says where its model is now."""
+        stored = json.loads(settings["encoding"])
+        del stored["version"]
+        objects = stored.pop("objects", None)
+        if name := model or settings["model"]:
+            stored["model"] = os.fsdecode(name)
+        limits = {name: getattr(running, name) for name in asdict(Running())}
+        encoder = cls(Options(**stored, **limits), objects)
+        if encoder.key != settings["encoding"]:
+            raise ObjatlasError(
+                f"{encoder.model.name} is not the encoder that made this project: give that one as "
+                "--model, or run objatlas discover again"
+                if encoder.model
+                else "another version of objatlas made this project: run objatlas discover again"
+            )
+        return encoder
 
     @cached_property
-    def _describer(self) -> "Describer":
-        from objatlas.pipeline.describers import LocalDescriber, ModelDescriber
+    def network(self) -> "Encoder":
+        """The model, at the size at which it sees what is grouped."""
+        from objatlas.core.devices import choose_device
+        from objatlas.features.dinov2 import Encoder
 
+        assert self.model
+        options, share = self.options, _FOUND_SIDE if self.objects == "found" else 1
+        with serial_kernels():
+            device = choose_device(options.device)
+            return Encoder(self.model, int(share * options.size), device, options.precision)
+
+    @cached_property
+    def describer(self) -> "Describer":
+        from objatlas.core.devices import choose_device
+        from objatlas.pipeline import describers
+
+        options = self.options
+        choose_device(options.device)  # so that a wrong one is refused before the long part
+        if self.objects == "found":
+            side = int(_SURVEY_SIDE * options.size)
+            return describers.ProposalDescriber(self.network, options, side)
+        if self.objects == "given":
+            return describers.GlanceDescriber(options)
         if self.model:
-            return ModelDescriber(self.model, self.options)
-        return LocalDescriber(self.options)
+            return describers.ModelDescriber(self.network, options)
+        return describers.LocalDescriber(options)
 
     @property
     def precision(self) -> str:
-        return self._describer.precision
+        return self.network.precision if self.model else "float32"
 
     def outcomes(
-        self, source: Path, paths: Iterable[str], known: Container[Content]
+        self, source: Path, paths: Collection[str], known: Container[Content]
     ) -> Generator[Outcome]:
         """One outcome per file, in no fixed order. Equal content is encoded once."""
-        with serial_kernels():
-            describer = self._describer
-        threads = self.options.threads
+        describer, threads = self.describer, self.options.threads
         with (
             decoder_settings(self.options.max_pixels),
-            serial_kernels(),
+            serial_algebra(),
             thread_pool(threads) as readers,
             thread_pool(describer.threads) as models,
+            progress_bar("Reading pictures", len(paths), self.options.progress) as advance,
         ):
             read = map_ahead(
                 readers,
-                lambda path: self._read(source, path, known),
+                lambda path: self.read(source, path, describer.view, known),
                 paths,
                 2 * max(threads, describer.batch_size),
             )
             for batch in map_ahead(
                 models, self._encode, _batches(read, describer.batch_size), 2 * describer.threads
             ):
-                yield from batch
+                for outcome in batch:
+                    yield outcome
+                    advance()
 
-    def _read(
-        self, source: Path, path: str, known: Container[Content]
+    def read(
+        self, source: Path, path: str, view: View, known: Container[Content] = ()
     ) -> tuple[Entry, Picture | None]:
+        """Call it inside `decoder_settings`. A file that fails has a reason and no picture."""
         try:
             with (source / path).open("rb") as file:
-                size, square = self._describer.size, self._describer.square
-                picture = PictureFile(file, size, self.options.max_pixels, square)
+                picture = PictureFile(file, view, self.options.max_pixels)
                 position = file.tell()
                 file.seek(0)
                 content = hashlib.file_digest(file, "sha256").digest()[:CONTENT_BYTES]
@@ -91,7 +140,7 @@ class PictureEncoder:
 
     def _encode(self, batch: list[tuple[Entry, Picture | None]]) -> list[Outcome]:
         pictures = [picture for _, picture in batch if picture]
-        described = iter(self._describer(pictures) if pictures else ())
+        described = iter(self.describer(pictures) if pictures else ())
         outcomes = []
         for entry, picture in batch:
             encoded = None

@@ -1,14 +1,13 @@
-"""Scoring a project against true classes. Nothing here flows back into the project's result."""
+"""Scoring a project against the truth. Nothing here flows back into the project's result."""
 
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from objatlas.core.errors import ObjatlasError
-from objatlas.core.types import Floats
+from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.metrics.clustering import Confusion, clustering_scores, confusion
 from objatlas.metrics.recognition import (
     hierarchy_score,
@@ -16,89 +15,148 @@ from objatlas.metrics.recognition import (
     oracle_accuracy,
 )
 from objatlas.numeric.groups import group_members, squared_distances
+from objatlas.pipeline.box_files import holds_boxes
+from objatlas.pipeline.listing import Member
+from objatlas.pipeline.object_scores import ObjectJudge
 from objatlas.pipeline.path_index import PathIndex
 from objatlas.pipeline.result import Result
 from objatlas.pipeline.scan import scan
+from objatlas.pipeline.stored import Stored
 from objatlas.pipeline.truth_table import Claim, read_claims
 from objatlas.pipeline.vectors import is_vector_file, load_array
-from objatlas.store.records import Content, printable
+from objatlas.store.records import printable
 
 # How spreadsheets, R and pandas write a missing value.
 _NO_CLASS = {"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"}
 _TEST_SHARE, _MOST_SPLIT = 0.4, 10_000
+_NO_CATEGORY = -1
 
 
 @dataclass(frozen=True)
 class Evaluation:
     scores: dict[str, float]
     notes: list[str]  # what was left out, or looks like a slip
-    confusion: Confusion = field(repr=False)
+    confusion: Confusion | None = field(repr=False)  # None if no class was scored
 
     def save_picture(self, path: str | Path) -> None:
         """Write the confusion picture as a PNG."""
         from objatlas.figures.confusion import save_confusion
 
+        if not self.confusion:
+            raise ObjatlasError("no class was scored, so there is no confusion to draw")
         save_confusion(
             self.confusion.counts, self.confusion.classes, self.confusion.categories, Path(path)
         )
 
 
 def evaluate(
-    result: Result,
-    vectors: Callable[[list[Content]], Floats],
-    truth: Path | Mapping[str, object],
+    stored: Stored,
+    truth: Path | Mapping[str, object] | None,
     column: str | None,
+    masks: Path | None,
 ) -> Evaluation:
-    index = PathIndex(entry.path for entry in result.entries)
-    classes, strays = _match(_claims(result, truth, index, column), index)
-    last_row = str(len(result.entries))
-    if not result.has_pictures and "0" not in classes and any(c.path == last_row for c in strays):
-        raise ObjatlasError("the truth seems to number the rows from 1: number them from 0")
-    scored = [item for item in result.items if item.status == "ok" and item.path in classes]
-    if not scored:
-        example = f" ({strays[0].path!r} matches no image)" if strays else ""
-        raise ObjatlasError(f"the truth gives a class to no readable image of the project{example}")
-    true, found = [classes[item.path] for item in scored], [item.category or 0 for item in scored]
-    unlabelled = len(result.contents) - len(scored)
-    notes = []
-    if strays:
-        notes.append(
-            f"rows of the truth that match no image are left out: {len(strays)}, "
-            f"first {strays[0].path!r}"
-        )
-    if unlabelled:
-        notes.append(f"images with no class in the truth are left out: {unlabelled}")
+    result = stored.result
+    boxes = truth if isinstance(truth, Path) and _holds_boxes(result, truth) else None
+    if (
+        result.object_source
+        and not (masks or boxes)
+        and isinstance(truth, Path)
+        and _is_flat(truth)
+    ):
+        truth, masks = None, truth
+    if truth is None and masks is None:
+        raise UsageError("there is nothing to score against: give --truth, or --masks")
+    scores: dict[str, float] = {}
+    notes: list[str] = []
+    labelled: Sequence[tuple[Member | None, str]] = []
+    if boxes or masks:
+        judge = ObjectJudge(stored)
+        scores, notes = judge.scores, judge.notes
+        if masks:
+            judge.masks(masks)
+        if boxes:
+            labelled = judge.boxes(boxes, with_masks=not masks)
+    if truth is not None and not boxes:
+        labelled = _classes(result, truth, column, scores, notes)
+    if not labelled:
+        return Evaluation(scores, notes, None)
+
+    true = [label for _, label in labelled]
+    found = [member.category or 0 if member else _NO_CATEGORY for member, _ in labelled]
     spellings: dict[str, str] = {}
     for name in sorted(set(true)):
         if (other := spellings.setdefault(_bare(name), name)) != name:
             notes.append(
                 f"{other!r} and {name!r} count as two classes: respell one if they are the same"
             )
-    counts = {
-        "images": len(scored),
-        "images_without_truth": unlabelled,
-        "truth_without_image": len(strays),
-    }
-    levels = [[level[item.path] for item in scored] for level in result.levels().values()]
-    scores = clustering_scores(true, found) | {
+    levels = [
+        [level[member.id] if member else _NO_CATEGORY for member, _ in labelled]
+        for level in result.levels().values()
+    ]
+    scores |= clustering_scores(true, found) | {
         "hierarchy_score": hierarchy_score(true, levels),
         "classwise_accuracy": oracle_accuracy(true, found, true, found),
     }
     try:
-        scores |= _held_out_scores(result, vectors, {i.path: classes[i.path] for i in scored})
+        scores |= _held_out_scores(stored, [(m, label) for m, label in labelled if m])
     except ObjatlasError as error:
         notes.append(f"the oracle and 1-NN accuracies are left out, as {error}")
-    return Evaluation(counts | scores, notes, confusion(true, found))
+    return Evaluation(scores, notes, confusion(true, found))
 
 
-def _held_out_scores(
-    result: Result, vectors: Callable[[list[Content]], Floats], classes: dict[str, str]
-) -> dict[str, float]:
+def _holds_boxes(result: Result, truth: Path) -> bool:
+    """Class folders may have XML files among their pictures, which only objects can use."""
+    return holds_boxes(truth) and (
+        bool(result.object_source) or not truth.is_dir() or _is_flat(truth)
+    )
+
+
+def _is_flat(folder: Path) -> bool:
+    return folder.is_dir() and not any(folder.glob("[!.]*/"))
+
+
+def _classes(
+    result: Result,
+    truth: Path | Mapping[str, object],
+    column: str | None,
+    scores: dict[str, float],
+    notes: list[str],
+) -> list[tuple[Member | None, str]]:
+    """Each picture's class, with the picture or its best object. It adds to scores and notes."""
+    index = PathIndex(entry.path for entry in result.entries)
+    classes, strays = _match(_claims(result, truth, index, column), index)
+    last_row = str(len(result.entries))
+    if not result.has_pictures and "0" not in classes and any(c.path == last_row for c in strays):
+        raise ObjatlasError("the truth seems to number the rows from 1: number them from 0")
+    best = {member.path: member for member in reversed(result.members)}
+    scored = [(best.get(path), classes[path]) for path in result.contents if path in classes]
+    if not scored:
+        example = f" ({strays[0].path!r} matches no image)" if strays else ""
+        raise ObjatlasError(f"the truth gives a class to no readable image of the project{example}")
+    if strays:
+        notes.append(
+            f"rows of the truth that match no image are left out: {len(strays)}, "
+            f"first {strays[0].path!r}"
+        )
+    if unlabelled := len(result.contents) - len(scored):
+        notes.append(f"images with no class in the truth are left out: {unlabelled}")
+    if empty := sum(member is None for member, _ in scored):
+        notes.append(f"images with no object count as category {_NO_CATEGORY}: {empty}")
+    scores |= {
+        "images": len(scored),
+        "images_without_truth": unlabelled,
+        "truth_without_image": len(strays),
+    }
+    return scored
+
+
+def _held_out_scores(stored: Stored, labelled: list[tuple[Member, str]]) -> dict[str, float]:
     """On a split that depends on content alone. Copies count once, or they would be on both sides.
 
     There are none if no class is large enough to split.
     """
-    originals = {result.assignments[result.contents[p]].original: c for p, c in classes.items()}
+    result = stored.result
+    originals = {result.assignment(member).original: label for member, label in labelled}
     contents = sorted(originals)[:_MOST_SPLIT]
     true = np.array([originals[content] for content in contents])
     found = np.array([result.assignments[content].category for content in contents])
@@ -107,7 +165,7 @@ def _held_out_scores(
         is_test[members[: round(_TEST_SHARE * len(members))]] = True
     if not is_test.any():
         return {}
-    rows = vectors(contents)
+    rows = stored.vectors(contents)
     rows = rows - rows.mean(0)
     train, test = true[~is_test], true[is_test]
     distances = squared_distances(rows[is_test], rows[~is_test])

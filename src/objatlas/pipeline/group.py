@@ -5,13 +5,11 @@ Items are ordered by their content alone, so no name or order of files can affec
 
 import json
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 
 import numpy as np
 
 from objatlas.categories.auto import Collection, find_categories, other_levels
 from objatlas.categories.classifier import Classifier
-from objatlas.categories.duplicates import find_originals
 from objatlas.categories.growth import NEW, extend_labels
 from objatlas.categories.layout import grow_map, map_of_cells, place_on_map, train_map
 from objatlas.categories.outliers import belonging, oddness
@@ -20,11 +18,9 @@ from objatlas.core.devices import choose_device
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import Options
 from objatlas.core.threads import serial_algebra
-from objatlas.core.types import Floats, Ints, Prototypes, Rows
-from objatlas.imaging.likeness import Sketch, same_picture
-from objatlas.imaging.reader import unpack_thumbnail
+from objatlas.core.types import Ints, Prototypes, Rows
 from objatlas.numeric.groups import group_means, numbered_by_size
-from objatlas.numeric.nearest import Device
+from objatlas.pipeline.copies import by_seniority, originals_of
 from objatlas.pipeline.progress import progress_bar
 from objatlas.pipeline.words import Histograms
 from objatlas.store.records import Assignment, Content
@@ -46,13 +42,16 @@ def group(
     """
     device = choose_device(options.device)
     with progress_bar("Finding categories", 4, options.progress) as advance:
-        # Of several copies, the original is the one known first, then the largest.
-        ordered = sorted(contents)
-        pixels = dict(zip(ordered, shards.sizes(ordered).prod(1).tolist(), strict=True))
-        ordered.sort(key=lambda content: (content not in earlier, -pixels[content]))
+        ordered = by_seniority(contents, earlier, shards)
         known = np.array([earlier[c].category if c in earlier else NEW for c in ordered])
         vectors = shards.vectors(ordered)
-        originals = _originals(ordered, vectors, known, shards, device)
+        originals = originals_of(
+            ordered,
+            vectors,
+            shards,
+            device,
+            lambda first, later: known[later] in (NEW, known[first]),
+        )
         distinct, places = np.unique(originals, return_inverse=True)
         known, rows = known[distinct], vectors[distinct]
         if histograms:
@@ -119,24 +118,6 @@ def _first_labels(collection: Collection, rows: Rows, options: Options) -> Ints:
     count = count or int(find_categories(collection).max()) + 1
     book = fit_book(rows, options.method, count, options.seed, collection.device)
     return numbered_by_size(none_empty(points, book.labels, count))
-
-
-def _originals(
-    contents: list[Content], vectors: Floats, known: Ints, shards: Shards, device: Device
-) -> Ints:
-    if not shards.thumbnail(contents[0]):  # Bare vectors cannot confirm a near copy.
-        return np.arange(len(contents))
-
-    @lru_cache(maxsize=512)
-    def sketch_of(i: int) -> Sketch:
-        return Sketch.of(unpack_thumbnail(shards.thumbnail(contents[i])))
-
-    def same(first: int, later: int) -> bool:
-        return known[later] in (NEW, known[first]) and same_picture(
-            sketch_of(first), sketch_of(later)
-        )
-
-    return find_originals(vectors, same, device)
 
 
 def _as_text(levels: Mapping[int, Ints], count: int) -> Iterator[str]:

@@ -1,14 +1,15 @@
 """Bringing the store up to date with a folder, in steps that survive a kill."""
 
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
+from objatlas.core.threads import Item
 from objatlas.pipeline.encode import PictureEncoder
-from objatlas.pipeline.progress import progress_bar
 from objatlas.pipeline.scan import Found
 from objatlas.store.catalogue import Catalogue
-from objatlas.store.records import Content, Encoded, Entry
+from objatlas.store.records import Entry
 from objatlas.store.shards import Shards
 
 # The most work that a kill can lose.
@@ -37,33 +38,29 @@ def ingest_pictures(
             signatures[file.path] = signature
 
     encoded_count = 0
-    unsaved: list[Encoded] = []
-    unsaved_hashes: list[tuple[str, str, Content]] = []
-
-    def checkpoint() -> None:
-        if unsaved:
-            shards.add(unsaved, encoder.precision)
-        with catalogue.transaction():
-            catalogue.add_hashes(unsaved_hashes)
-        unsaved.clear()
-        unsaved_hashes.clear()
-
     if signatures:
-        with (
-            progress_bar("Reading pictures", len(signatures), encoder.options.progress) as advance,
-            closing(encoder.outcomes(source, list(signatures), shards)) as outcomes,
-        ):
-            due = time.monotonic() + CHECKPOINT_SECONDS
-            for entry, encoded in outcomes:
-                entries[entry.path] = entry
-                if entry.content:
-                    unsaved_hashes.append((entry.path, signatures[entry.path], entry.content))
-                if encoded:
-                    unsaved.append(encoded)
-                    encoded_count += 1
-                if time.monotonic() > due:
-                    checkpoint()
-                    due = time.monotonic() + CHECKPOINT_SECONDS
-                advance()
-        checkpoint()
+        with closing(encoder.outcomes(source, signatures, shards)) as outcomes:
+            for done in checkpoints(outcomes):
+                entries |= {entry.path: entry for entry, _ in done}
+                if new := [encoded for _, encoded in done if encoded]:
+                    shards.add(new, encoder.precision)
+                    encoded_count += len(new)
+                with catalogue.transaction():
+                    catalogue.add_hashes(
+                        (path, signatures[path], content)
+                        for (path, content, _), _ in done
+                        if content
+                    )
     return [entries[file.path] for file in files], encoded_count
+
+
+def checkpoints(outcomes: Iterable[Item]) -> Iterator[list[Item]]:
+    """The outcomes, in runs that are due to be saved."""
+    unsaved: list[Item] = []
+    due = time.monotonic() + CHECKPOINT_SECONDS
+    for outcome in outcomes:
+        unsaved.append(outcome)
+        if time.monotonic() > due:
+            yield unsaved
+            unsaved, due = [], time.monotonic() + CHECKPOINT_SECONDS
+    yield unsaved

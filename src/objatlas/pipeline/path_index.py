@@ -15,6 +15,11 @@ def _parts(path: str) -> tuple[str, ...]:
     return tuple(part.strip() for part in parts if part.strip() not in ("", "."))
 
 
+def ends_with(path: str, ending: str) -> bool:
+    last = _parts(ending)
+    return _parts(path)[-len(last) :] == last
+
+
 class PathIndex:
     def __init__(self, paths: Iterable[str]) -> None:
         self._exact = {printable(path): path for path in paths}

@@ -2,29 +2,34 @@
 
 from collections import Counter, defaultdict
 from pathlib import Path
+from typing import TypeVar
 
 from PIL import Image
 
+from objatlas.figures.boxes import draw_boxes
 from objatlas.figures.mosaic import Cell, draw_mosaic
 from objatlas.figures.sheet import COLUMNS, draw_sheet
 from objatlas.imaging.reader import unpack_thumbnail
-from objatlas.pipeline.result import Category, Item, Result
+from objatlas.pipeline.listing import UNSURE_SCORE_BELOW, Member, Object
+from objatlas.pipeline.result import Category, Result
 from objatlas.store.catalogue import Catalogue
 from objatlas.store.files import PARTIAL_SUFFIX, written_whole
 from objatlas.store.shards import Shards
 
 MAP_NAME = "map.jpg"
 SHEETS_NAME = "sheets"
-_OUTLIERS_NAME = "outliers.jpg"
+_OUTLIERS_NAME, _BOXES_NAME = "outliers.jpg", "boxes.jpg"
+Thing = TypeVar("Thing")
 _DRAWN = (
     MAP_NAME,
     f"{SHEETS_NAME}/{_OUTLIERS_NAME}",
+    f"{SHEETS_NAME}/{_BOXES_NAME}",
     f"{SHEETS_NAME}/category-*.jpg",
     f"**/.*{PARTIAL_SUFFIX}",
 )
 
 
-def draw_pictures(folder: Path, catalogue: Catalogue, shards: Shards) -> None:
+def draw_pictures(folder: Path, catalogue: Catalogue, pictures: Shards, members: Shards) -> None:
     """Draw them all if the result has changed, else only those that are missing."""
     result = Result(folder, catalogue)
     sheets = folder / SHEETS_NAME
@@ -33,18 +38,18 @@ def draw_pictures(folder: Path, catalogue: Catalogue, shards: Shards) -> None:
             for stale in folder.glob(pattern):
                 stale.unlink()
 
-    def thumbnail(item: Item) -> bytes:
-        return shards.thumbnail(result.contents[item.path])
+    def thumbnail(member: Member) -> bytes:
+        return members.thumbnail(result.key(member))
 
     def save_sheet(
-        path: Path, category: int | None, title: str, parts: dict[str, list[Item]]
+        path: Path, category: int | None, title: str, parts: dict[str, list[Member]]
     ) -> None:
         if not path.exists():
-            pictures = {
+            shown = {
                 name: [unpack_thumbnail(thumbnail(item)) for item in items]
                 for name, items in parts.items()
             }
-            _save(draw_sheet(title, category, pictures), path)
+            _save(draw_sheet(title, category, shown), path)
 
     if not (folder / MAP_NAME).exists():
         cells = {
@@ -55,11 +60,14 @@ def draw_pictures(folder: Path, catalogue: Catalogue, shards: Shards) -> None:
     if result.has_pictures:
         sheets.mkdir(exist_ok=True)
         for category in result.categories:
-            title = f"{category.name}: {category.size} picture{'s' * (category.size > 1)}"
+            noun = "object" if result.object_source else "picture"
+            title = f"{category.name}: {category.size} {noun}{'s' * (category.size > 1)}"
             save_sheet(sheets / f"{category.name}.jpg", category.id, title, _samples(category))
         if outliers := result.outliers():
             parts = {"oddest first": outliers[: 4 * COLUMNS]}
             save_sheet(sheets / _OUTLIERS_NAME, None, f"outliers: {len(outliers)}", parts)
+    if result.object_source and not (sheets / _BOXES_NAME).exists():
+        _save(_boxes_sheet(result, pictures), sheets / _BOXES_NAME)
     with catalogue.transaction():
         catalogue.set(drawn=True)
 
@@ -69,9 +77,9 @@ def _save(picture: Image.Image, path: Path) -> None:
         picture.save(partial, "JPEG", quality=88)
 
 
-def _faces(result: Result) -> dict[tuple[int, int], Item]:
+def _faces(result: Result) -> dict[tuple[int, int], Member]:
     """For each occupied cell, the most confident member of its most common category."""
-    cells: defaultdict[tuple[int, int], list[Item]] = defaultdict(list)
+    cells: defaultdict[tuple[int, int], list[Member]] = defaultdict(list)
     for category in result.categories:
         for item in category.members:
             cells[item.map_row or 0, item.map_col or 0].append(item)
@@ -82,14 +90,45 @@ def _faces(result: Result) -> dict[tuple[int, int], Item]:
     return faces
 
 
-def _samples(category: Category) -> dict[str, list[Item]]:
+def _samples(category: Category) -> dict[str, list[Member]]:
     members = [item for item in category.members if not item.duplicate_of]
     if len(members) <= 4 * COLUMNS:
         return {"most confident first": members}
-    middle = members[COLUMNS:-COLUMNS]
-    spread = [middle[i * len(middle) // (2 * COLUMNS)] for i in range(2 * COLUMNS)]
     return {
         "most confident": members[:COLUMNS],
-        "from the rest": spread,
+        "from the rest": _spread(members[COLUMNS:-COLUMNS], 2 * COLUMNS),
         "least confident": members[-COLUMNS:],
     }
+
+
+def _spread(things: list[Thing], most: int) -> list[Thing]:
+    count = min(most, len(things))
+    return [things[i * len(things) // count] for i in range(count)]
+
+
+def _boxes_sheet(result: Result, pictures: Shards) -> Image.Image:
+    """A sample of whole pictures of each outcome, with their boxes."""
+    objects: dict[str, list[Object]] = {path: [] for path in result.contents}
+    for one in result.objects:
+        objects[one.path].append(one)
+    outcomes: dict[str, list[str]] = {"with objects": [], "with low scores": [], "with none": []}
+    sure, doubtful, empty = outcomes.values()
+    for path, some in objects.items():
+        (empty if not some else doubtful if some[0].score < UNSURE_SCORE_BELOW else sure).append(
+            path
+        )
+
+    def boxed(path: str) -> Image.Image:
+        content = result.contents[path]
+        thumbnail, [size] = pictures.thumbnail(content), pictures.sizes([content]).tolist()
+        boxes = [(one.box, one.category) for one in objects[path]]
+        return draw_boxes(unpack_thumbnail(thumbnail), (size[0], size[1]), boxes)
+
+    parts = {
+        f"pictures {outcome}: {len(paths)}": [
+            boxed(path) for path in _spread(paths, rows * COLUMNS)
+        ]
+        for (outcome, paths), rows in zip(outcomes.items(), (4, 2, 2), strict=True)
+        if paths
+    }
+    return draw_sheet(f"objects: {len(result.objects)}", None, parts)

@@ -1,8 +1,5 @@
 """Categories for new pictures or vectors, leaving the project as it is."""
 
-import json
-import os
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -13,99 +10,69 @@ from objatlas.categories.layout import place_on_map
 from objatlas.categories.outliers import belonging, oddness
 from objatlas.categories.space import Space
 from objatlas.core.devices import choose_device
-from objatlas.core.errors import ObjatlasError
-from objatlas.core.options import Options, Running
+from objatlas.core.errors import ObjatlasError, UsageError
+from objatlas.core.options import Predicting
 from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Floats
-from objatlas.features.codebook import PICTURES_AT_ONCE
 from objatlas.numeric.groups import group_means
 from objatlas.numeric.nearest import Device
-from objatlas.pipeline.encode import PictureEncoder
-from objatlas.pipeline.progress import progress_bar
-from objatlas.pipeline.result import Item, Result, stored_map
+from objatlas.pipeline.box_files import read_box_file
+from objatlas.pipeline.listing import Listing
+from objatlas.pipeline.marks import Marks
+from objatlas.pipeline.result import stored_map
 from objatlas.pipeline.scan import scan
+from objatlas.pipeline.stored import Stored
+from objatlas.pipeline.strangers import Described, Strangers
 from objatlas.pipeline.vectors import is_vector_file, read_vectors, vector_entries
-from objatlas.pipeline.words import Histograms
-from objatlas.store.records import Assignment, Content, Encoded, Entry
-from objatlas.store.shards import Shards
+from objatlas.store.records import Assignment, Content
 
 
 def predict(
-    result: Result, stored: Shards | Histograms, source: Path, model: str | None, running: Running
-) -> list[Item]:
-    """Content that the project holds gets the answer that it has there."""
-    held = set(result.contents.values())
+    stored: Stored, source: Path, model: str | None, options: Predicting
+) -> tuple[Listing, list[str]]:
+    """Content that the project holds gets the answer that it has there. The notes are on boxes."""
+    result = stored.result
     if result.has_pictures == is_vector_file(source):
         needs = "a folder of pictures" if result.has_pictures else "an .npy file of vectors"
         raise ObjatlasError(f"this project can only predict for {needs}, not for {source}")
+    if bool(options.boxes) != (result.object_source == "given"):
+        made, remedy = ("without", "leave it out") if options.boxes else ("with", "give it too")
+        raise UsageError(f"this project was made {made} --boxes: {remedy}")
+    if not result.keys:
+        raise ObjatlasError("this project has no objects, and so no categories to predict")
     if result.has_pictures:
-        entries, new = _encode(source, _same_encoder(result, model, running), held, stored)
+        files, marks = scan(source), None
+        if options.boxes:
+            paths = (file.path for file in files)
+            marks = Marks.matched(read_box_file(options.boxes), source.resolve(), paths)
+        new = Strangers(stored, model, options).describe(source, files, marks, options.min_score)
     else:
-        rows, width = read_vectors(source), stored_map(result.settings).centres.shape[1]
-        if rows.shape[1] != width:
-            raise ObjatlasError(f"{source} has {rows.shape[1]} dimensions, and the project {width}")
-        entries = vector_entries(rows)
-        new = {
-            e.content: row
-            for e, row in zip(entries, rows, strict=True)
-            if e.content and e.content not in held
-        }
-    assignments = result.assignments | _assign(result, stored, new, choose_device(running.device))
-    return [result.item(entry, assignments) for entry in entries]
+        new = _rows(stored, source)
+    assignments = {
+        **result.assignments,
+        **_assign(stored, new.vectors, choose_device(options.device)),
+    }
+    return Listing(new.entries, assignments, new.findings, result.object_source, result), new.notes
 
 
-def _same_encoder(result: Result, model: str | None, running: Running) -> PictureEncoder:
-    stored = json.loads(result.settings["encoding"])
-    del stored["version"]
-    if name := model or result.settings["model"]:
-        stored["model"] = os.fsdecode(name)
-    encoder = PictureEncoder(Options(**stored, **asdict(running)))
-    if encoder.key != result.settings["encoding"]:
-        raise ObjatlasError(
-            f"{encoder.model.name} is not the encoder that made this project: give that one as "
-            "--model, or run objatlas discover again"
-            if encoder.model
-            else "another version of objatlas made this project: run objatlas discover again"
-        )
-    return encoder
-
-
-def _encode(
-    source: Path, encoder: PictureEncoder, held: set[Content], stored: Shards | Histograms
-) -> tuple[list[Entry], dict[Content, Floats]]:
-    files = scan(source)
-    entries = {file.path: Entry(file.path, None, file.reason) for file in files}
-    paths = [file.path for file in files if not file.reason]
-    vectors: dict[Content, Floats] = {}
-    waiting: list[Encoded] = []
-
-    def convert() -> None:
-        """Local features are large, so only a few pictures' are held at a time."""
-        rows = [new.vector for new in waiting]
-        if waiting and isinstance(stored, Histograms):
-            rows = list(stored.vectors_of(waiting, encoder.options))
-        vectors.update(zip([new.content for new in waiting], rows, strict=True))
-        waiting.clear()
-
-    with progress_bar("Reading pictures", len(paths), encoder.options.progress) as advance:
-        for entry, encoded in encoder.outcomes(source, paths, held):
-            entries[entry.path] = entry
-            if encoded:
-                waiting.append(encoded)
-            if len(waiting) == PICTURES_AT_ONCE:
-                convert()
-            advance()
-        convert()
-    return list(entries.values()), vectors
+def _rows(stored: Stored, source: Path) -> Described:
+    rows, width = read_vectors(source), stored_map(stored.result.settings).centres.shape[1]
+    if rows.shape[1] != width:
+        raise ObjatlasError(f"{source} has {rows.shape[1]} dimensions, and the project {width}")
+    entries, held = vector_entries(rows), set(stored.result.keys)
+    pairs = zip(entries, rows, strict=True)
+    vectors = {e.content: row for e, row in pairs if e.content and e.content not in held}
+    return Described(entries, vectors, {}, [])
 
 
 @serial_algebra()
 def _assign(
-    result: Result, stored: Shards | Histograms, new: dict[Content, Floats], device: Device
+    stored: Stored, new: dict[Content, Floats], device: Device
 ) -> dict[Content, Assignment]:
     if not new:
         return {}
-    originals = sorted({result.assignments[c].original for c in result.contents.values()})
+    result = stored.result
+    originals = sorted({result.assignments[key].original for key in result.keys})
     held = [result.assignments[content] for content in originals]
     ids, labels = np.unique([a.category for a in held], return_inverse=True)
     defining = founders(labels, np.array([a.joined_later for a in held], bool))
@@ -115,8 +82,8 @@ def _assign(
     points, odd = space.embed(strangers), oddness(vectors, strangers, device)
     found = classifier.predict(points)
     confidence = classifier.confidence(points, found) * belonging(odd)
-    if isinstance(stored, Histograms):
-        confidence[stored.vocabulary.are_blank(strangers)] = 0
+    if stored.histograms:
+        confidence[stored.histograms.vocabulary.are_blank(strangers)] = 0
     cells = place_on_map(
         strangers, found, group_means(vectors, labels), stored_map(result.settings), device
     )

@@ -38,8 +38,6 @@ def load_array(path: Path) -> np.ndarray:
 def read_vectors(path: Path) -> Floats:
     """(n, d) float32 rows. Axes of length one, as a network's pooling leaves them, are dropped."""
     array = load_array(path)
-    if array.dtype.kind not in "biuf":
-        raise ObjatlasError(f"{path} holds {array.dtype} values: it needs real numbers")
     shape = (
         array.shape if array.ndim < 3 else tuple(length for length in array.shape if length != 1)
     )
@@ -48,18 +46,23 @@ def read_vectors(path: Path) -> Floats:
             f"{path} has shape {array.shape}: it needs one row per item, (items, dimensions), "
             f"with at most {_MOST_DIMENSIONS} dimensions"
         )
-    array = array.reshape(shape)
-    rows = np.empty(shape, np.float32)
+    return checked_rows(array.reshape(shape), str(path))
+
+
+def checked_rows(array: np.ndarray, name: str, normalise: bool = True) -> Floats:
+    if array.dtype.kind not in "biuf":
+        raise ObjatlasError(f"{name} holds {array.dtype} values: it needs real numbers")
+    rows = np.empty(array.shape, np.float32)
     for start in range(0, len(array), 4096):
         block = np.array(array[start : start + 4096], np.float64, order="C")
         if len(bad := np.argwhere(~(np.abs(block) <= _LARGEST_VALUE))):
             row, col = bad[0]
             value = "NaN" if np.isnan(block[row, col]) else block[row, col]
             raise ObjatlasError(
-                f"{path} has {value} in row {start + row}, column {col}: drop or fill such rows, "
+                f"{name} has {value} in row {start + row}, column {col}: drop or fill such rows, "
                 f"as values must be finite and within {_LARGEST_VALUE:g}"
             )
-        if shape[1] >= _EMBEDDING_DIMENSIONS:
+        if normalise and array.shape[1] >= _EMBEDDING_DIMENSIONS:
             block /= np.linalg.norm(block, axis=1, keepdims=True).clip(1e-300)
         rows[start : start + len(block)] = block + 0.0  # -0.0 becomes 0.0, with the same hash
     return rows

@@ -2,13 +2,14 @@
 
 import os
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from objatlas.core.errors import ObjatlasError
-from objatlas.store.records import Assignment, Content, Entry
+from objatlas.store.records import Assignment, Content, Entry, Findings, Sighting
 
 CATALOGUE_NAME = "objatlas.sqlite"
 FORMAT_VERSION = 1
@@ -28,6 +29,14 @@ CREATE TABLE assignments (
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+# Only a project of objects has these.
+_OBJECT_TABLES = (
+    "CREATE TABLE IF NOT EXISTS pictures (content BLOB PRIMARY KEY, original BLOB NOT NULL)",
+    """CREATE TABLE IF NOT EXISTS objects (
+        picture BLOB NOT NULL, object BLOB NOT NULL, x1 NOT NULL, y1 NOT NULL, x2 NOT NULL,
+        y2 NOT NULL, score REAL NOT NULL, path BLOB
+    )""",
+)
 
 
 class Catalogue:
@@ -79,6 +88,27 @@ class Catalogue:
         self._db.execute("DELETE FROM assignments")
         rows = ((content, *assignment) for content, assignment in assignments.items())
         self._db.executemany("INSERT INTO assignments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def findings(self) -> dict[Content, Findings]:
+        seen: defaultdict[Content, list[Sighting]] = defaultdict(list)
+        for picture, id, *box, score, path in self._db.execute(
+            "SELECT * FROM objects ORDER BY rowid"
+        ):
+            seen[picture].append(Sighting(id, tuple(box), score, path and os.fsdecode(path)))
+        rows = self._db.execute("SELECT content, original FROM pictures")
+        return {content: Findings(original, tuple(seen[content])) for content, original in rows}
+
+    def replace_findings(self, findings: Mapping[Content, Findings]) -> None:
+        for statement in (*_OBJECT_TABLES, "DELETE FROM pictures", "DELETE FROM objects"):
+            self._db.execute(statement)
+        originals = ((content, found.original) for content, found in findings.items())
+        self._db.executemany("INSERT INTO pictures VALUES (?, ?)", originals)
+        rows = (
+            (content, id, *box, score, path and os.fsencode(path))
+            for content, found in findings.items()
+            for id, box, score, path in found.sightings
+        )
+        self._db.executemany("INSERT INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 @contextmanager

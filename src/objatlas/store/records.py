@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from objatlas.core.types import Floats
+from objatlas.core.types import Box, Floats
 
-Content = bytes  # the start of the SHA-256 of a file or of a vector
+Content = bytes  # the start of the SHA-256 of a file or of a vector, or an object's id
 CONTENT_BYTES = 16
 Columns = Mapping[str, np.ndarray]  # arrays that each have a row per region of one picture
 
@@ -46,6 +46,27 @@ class Assignment(NamedTuple):
     levels: str = "{}"  # JSON: level to label
 
 
+class Sighting(NamedTuple):
+    """One object in a picture. Its id takes the place of a picture's content in grouping."""
+
+    object: Content
+    box: Box
+    score: float
+    path: str | None = None  # A user's box is for one file, not for all that have its content.
+
+
+class Findings(NamedTuple):
+    """What a picture holds, best first. Like an assignment, it outlives its file."""
+
+    original: Content  # the picture that this one nearly copies, or itself
+    sightings: tuple[Sighting, ...]
+
+
 def printable(path: str) -> str:
     """A path as valid text: a byte that is not UTF-8 is spelt \\xNN."""
     return os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
+def one_line(path: object) -> str:
+    """A name cannot break the line, or send commands to the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in printable(str(path)))

@@ -1,0 +1,86 @@
+"""Laying a file's boxes on a source's pictures."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from objatlas.core.boxes import clipped_box, scaled_box
+from objatlas.core.errors import ObjatlasError
+from objatlas.pipeline.box_files import BoxFile, Mark, Marked
+from objatlas.pipeline.path_index import PathIndex, ends_with
+from objatlas.store.records import printable
+
+
+@dataclass(frozen=True)
+class Marks:
+    file: BoxFile
+    by_path: dict[str, Marked]
+    strays: list[str]  # names in the file that match no picture
+
+    @classmethod
+    def matched(cls, file: BoxFile, source: Path, paths: Iterable[str]) -> "Marks":
+        index, strays = PathIndex(paths), []
+        claims: defaultdict[str, list[Marked]] = defaultdict(list)
+        for marked in file.pictures:
+            options = [found for name in marked.names if (found := index.matches(printable(name)))]
+            if not options:
+                strays.append(marked.names[0])
+            elif len(found := min(options, key=len)) > 1:
+                raise ObjatlasError(
+                    f"{file.path} names {marked.names[0]!r}, which could be {found[0]!r} or "
+                    f"{found[1]!r}: give its whole path below the source folder"
+                )
+            else:
+                claims[found[0]].append(marked)
+        if not claims:
+            example = f" (it names {strays[0]!r})" if strays else ""
+            raise ObjatlasError(
+                f"no picture in {file.path} is one of {source}{example}: paths must end as they "
+                "do below the source folder"
+            )
+        by_path = {}
+        for path, rivals in claims.items():
+            # A file for many cameras has an IMG_0001 for each, and the source may be one of them.
+            own = [m for m in rivals if ends_with(str(source / path), m.names[0])] or rivals
+            if len(names := sorted({marked.names[0] for marked in own})) > 1:
+                raise ObjatlasError(
+                    f"{file.path} has both {names[0]!r} and {names[1]!r}, and either could be "
+                    f"{path!r}: keep one, or use the folder that its paths start from"
+                )
+            strays += [marked.names[0] for marked in rivals if marked not in own]
+            by_path[path] = replace(own[0], marks=[mark for m in own for mark in m.marks])
+        return cls(file, by_path, strays)
+
+    def on(self, path: str, width: int, height: int) -> list[Mark]:
+        """In pixels of the upright picture, and cut to it. Those wholly outside are left out."""
+        marked = self.by_path[path]
+        drawn_on = (1, 1) if marked.relative else marked.size or (width, height)
+        if not marked.relative:
+            self.refuse_other_shape(path, drawn_on, (width, height))
+        boxes = (scaled_box(mark.box, drawn_on, (width, height)) for mark in marked.marks)
+        rounded = ((round(a, 2), round(b, 2), round(c, 2), round(d, 2)) for a, b, c, d in boxes)
+        return [
+            replace(mark, box=inside)
+            for mark, box in zip(marked.marks, rounded, strict=True)
+            if (inside := clipped_box(box, width, height))
+        ]
+
+    def refuse_other_shape(
+        self, path: str, drawn_on: tuple[int, int], size: tuple[int, int]
+    ) -> None:
+        """A copy of another size is fine, if rounding explains the change in its proportions."""
+        (a, b), (width, height), slack = drawn_on, size, max(sum(drawn_on), sum(size))
+        if abs(a * height - b * width) > slack:
+            turned = abs(a * width - b * height) <= slack
+            cause = "before its EXIF rotation" if turned else "on another picture"
+            raise ObjatlasError(
+                f"{self.file.path} has {path!r} as {a} x {b} pixels, but it is {width} x {height}, "
+                f"so it seems to be drawn {cause}: draw on the upright picture"
+            )
+
+    def stray_notes(self) -> list[str]:
+        if not self.strays:
+            return []
+        count, first = len(self.strays), self.strays[0]
+        return [f"pictures in {self.file.path.name} that match no file: {count}, first {first!r}"]
