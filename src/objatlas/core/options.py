@@ -76,8 +76,8 @@ class Encoding(_Checked):
     """A DINOv2 on the Hugging Face hub, or a folder with config.json and model.safetensors."""
     size: int = 168
     """The side in pixels at which the model sees each picture. Time grows with its square."""
-    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    """The model's arithmetic; auto takes the fastest that the hardware has."""
+    precision: Literal["auto", "float32", "bfloat16", "float16", "int8"] = "auto"
+    """The model's arithmetic; auto takes the fastest, but int8 only to find regions."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,8 +12,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from objatlas.core.devices import Affine, fastest_precision
-from objatlas.core.errors import ObjatlasError
+from objatlas.core.devices import Affine, QuantisedAffine, fastest_precision
+from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.types import Floats, Pixels, Survey
 from objatlas.features.weights import ModelFiles
 
@@ -21,14 +21,15 @@ _PIXEL_MEAN = (0.485, 0.456, 0.406)
 _PIXEL_DEVIATION = (0.229, 0.224, 0.225)
 _MODEL_TYPES = ("dinov2", "dinov2_with_registers")
 _AFFINITY_BLOCKS = 2
+_Layer = Affine | QuantisedAffine
 
 
 @dataclass(frozen=True)
 class _Block:
-    query_key_value: Affine
-    project: Affine
-    expand: Affine
-    contract: Affine
+    query_key_value: _Layer
+    project: _Layer
+    expand: _Layer
+    contract: _Layer
 
 
 class Encoder:
@@ -42,7 +43,7 @@ class Encoder:
         self.device = device
         self.precision = fastest_precision(device) if precision == "auto" else precision
         self.batch_size = 4 if device.type == "cpu" else 64
-        self._dtype = getattr(torch, self.precision)
+        self._dtype = torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
         try:
             config = json.loads(files.config.read_bytes())
             if config["model_type"] not in _MODEL_TYPES:
@@ -59,14 +60,19 @@ class Encoder:
                 self._load_block(weights, i) for i in range(config["num_hidden_layers"])
             ]
             self._last_norm = [weights[f"layernorm.{k}"].to(device) for k in ("weight", "bias")]
+        except UsageError:
+            raise
         except (KeyError, ValueError, SafetensorError) as error:
             raise ObjatlasError(
                 f"the model files in {files.weights.parent} are damaged or not a DINOv2's "
                 f"({error!r}): delete them and fetch them again"
             ) from error
 
-    def _affine(self, weight: Tensor, bias: Tensor, gelu: bool = False) -> Affine:
-        return Affine(*(t.to(self.device, self._dtype) for t in (weight, bias)), gelu=gelu)
+    def _affine(
+        self, weight: Tensor, bias: Tensor, gelu: bool = False, exact: bool = False
+    ) -> _Layer:
+        kind = QuantisedAffine if self.precision == "int8" and not exact else Affine
+        return kind(*(t.to(self.device, self._dtype) for t in (weight, bias)), gelu=gelu)
 
     def _load_embeddings(self, weights: dict[str, Tensor], size: int) -> None:
         kernel = weights["embeddings.patch_embeddings.projection.weight"]
@@ -76,7 +82,7 @@ class Encoder:
         kernel = kernel.permute(0, 2, 3, 1) / torch.tensor(_PIXEL_DEVIATION)
         shift = (kernel * (128 / 255 - torch.tensor(_PIXEL_MEAN))).sum((1, 2, 3))
         bias = weights["embeddings.patch_embeddings.projection.bias"] + shift
-        self._embed = self._affine(kernel.flatten(1) * (128 / 255), bias)
+        self._embed = self._affine(kernel.flatten(1) * (128 / 255), bias, exact=True)
 
         registers = weights.get("embeddings.register_tokens", torch.empty(1, 0, width))[0]
         positions = weights["embeddings.position_embeddings"][0]
@@ -99,11 +105,11 @@ class Encoder:
                 f"encoder.layer.{index}.{name}.bias", torch.zeros(len(weight))
             )
 
-        def after_norm(norm: str, weight: Tensor, bias: Tensor, gelu: bool = False) -> Affine:
+        def after_norm(norm: str, weight: Tensor, bias: Tensor, gelu: bool = False) -> _Layer:
             gain, offset = linear(norm)
             return self._affine(weight * gain, bias + weight @ offset, gelu)
 
-        def before_scale(scale: str, weight: Tensor, bias: Tensor) -> Affine:
+        def before_scale(scale: str, weight: Tensor, bias: Tensor) -> _Layer:
             gain = weights[f"encoder.layer.{index}.{scale}.lambda1"]
             return self._affine(weight * gain[:, None], bias * gain)
 

@@ -64,17 +64,29 @@ class PictureEncoder:
             )
         return encoder
 
-    @cached_property
-    def network(self) -> "Encoder":
-        """The model, at the size at which it sees what is grouped."""
+    def _load(self, precision: str) -> "Encoder":
         from objatlas.core.devices import choose_device
         from objatlas.features.dinov2 import Encoder
 
         assert self.model
-        options, share = self.options, _FOUND_SIDE if self.objects == "found" else 1
+        size = int(self.options.size * (_FOUND_SIDE if self.objects == "found" else 1))
         with serial_kernels():
-            device = choose_device(options.device)
-            return Encoder(self.model, int(share * options.size), device, options.precision)
+            return Encoder(self.model, size, choose_device(self.options.device), precision)
+
+    @cached_property
+    def network(self) -> "Encoder":
+        """The model, at the size at which it sees what is grouped."""
+        return self._load(self.options.precision)
+
+    @cached_property
+    def surveyor(self) -> "Encoder":
+        """The model that finds regions. int8 blurs vectors a little, but leaves boxes as good."""
+        from objatlas.core.devices import choose_device, gains_from_int8
+
+        coarse = self.options.precision == "auto" and gains_from_int8(
+            choose_device(self.options.device)
+        )
+        return self._load("int8") if coarse else self.network
 
     @cached_property
     def describer(self) -> "Describer":
@@ -85,7 +97,7 @@ class PictureEncoder:
         choose_device(options.device)  # so that a wrong one is refused before the long part
         if self.objects == "found":
             side = int(_SURVEY_SIDE * options.size)
-            return describers.ProposalDescriber(self.network, options, side)
+            return describers.ProposalDescriber(self.surveyor, options, side)
         if self.objects == "given":
             return describers.GlanceDescriber(options)
         if self.model:
@@ -94,6 +106,8 @@ class PictureEncoder:
 
     @property
     def precision(self) -> str:
+        if self.objects == "found":
+            return self.surveyor.precision
         return self.network.precision if self.model else "float32"
 
     def outcomes(

@@ -129,7 +129,7 @@ def _store(
             for done in checkpoints(outcomes):
                 reasons |= {entry.path: entry.reason for entry, _ in done if not entry.content}
                 if made := [encoded for _, some in done for encoded in some]:
-                    objects.add(made, encoder.precision)
+                    objects.add(made, encoder.network.precision)
     return reasons
 
 
