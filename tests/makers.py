@@ -59,6 +59,65 @@ def write_textures(folder, kinds=TEXTURES, seeds=range(15)):
     return folder
 
 
+THINGS = ("ball", "house", "flower")
+
+
+def draw_thing(draw, kind, x, y, r):
+    if kind == "ball":
+        for step, colour in enumerate(("red", "white", "blue", "yellow", "green", "white")):
+            draw.pieslice((x - r, y - r, x + r, y + r), 60 * step, 60 * step + 60, colour, "black")
+    elif kind == "house":
+        draw.rectangle((x - 0.8 * r, y, x + 0.8 * r, y + r), "orange", "black")
+        draw.polygon([(x - r, y), (x, y - r), (x + r, y)], "darkred", "black")
+        draw.rectangle((x - 0.2 * r, y + 0.4 * r, x + 0.2 * r, y + r), "navy")
+    else:
+        for angle in np.arange(8) * np.pi / 4:
+            centre = x + 0.65 * r * np.cos(angle), y + 0.65 * r * np.sin(angle)
+            draw.circle(centre, 0.35 * r, "deeppink", "purple")
+        draw.circle((x, y), 0.4 * r, "gold", "brown")
+
+
+def scene(kinds, seed, size=(240, 180)):
+    """Up to five drawn things, apart on a pale ground: the picture, their boxes and their mask."""
+    rng = np.random.default_rng([seed, *map(THINGS.index, kinds)])
+    layer, boxes = Image.new("RGBA", size), []
+    places = [(0.18, 0.24), (0.82, 0.76), (0.82, 0.24), (0.18, 0.76), (0.5, 0.5)]
+    for kind, place in zip(kinds, rng.permutation(places), strict=False):
+        (x, y), r = (place + rng.uniform(-0.02, 0.02, 2)) * size, rng.uniform(0.14, 0.17) * size[1]
+        draw_thing(ImageDraw.Draw(layer), kind, x, y, r)
+        boxes.append((x - r, y - r, x + r, y + r))
+    ground = (rng.uniform(150, 215, 3) + rng.normal(0, 6, (3, 4, 3))).astype(np.uint8)
+    image = Image.fromarray(ground).resize(size, Image.Resampling.BICUBIC)
+    image.paste(layer, mask=layer)
+    return image, np.array(boxes).reshape(-1, 4), np.asarray(layer)[..., 3] > 0
+
+
+def write_scenes(folder, seeds):
+    """Each has two kinds of thing. Returns each file's kinds, boxes and mask."""
+    folder.mkdir(exist_ok=True)
+    truth = {}
+    for seed in seeds:
+        kinds = THINGS[seed % 3], THINGS[(seed + 1) % 3]
+        image, *rest = scene(kinds, seed)
+        image.save(folder / f"{seed:02}.png")
+        truth[f"{seed:02}.png"] = kinds, *rest
+    return truth
+
+
+def coco(truth, size=(240, 180)):
+    """From each file's kinds and boxes."""
+    images = [
+        {"id": i, "file_name": name, "width": size[0], "height": size[1]}
+        for i, name in enumerate(truth, 1)
+    ]
+    annotations = [
+        {"image_id": i, "category_id": kind, "bbox": [x1, y1, x2 - x1, y2 - y1]}
+        for i, (kinds, boxes, *_) in enumerate(truth.values(), 1)
+        for kind, (x1, y1, x2, y2) in zip(kinds, np.asarray(boxes).tolist(), strict=True)
+    ]
+    return {"images": images, "annotations": annotations}
+
+
 def clouds(seed, side=256):
     """Detail at every scale, as in a photograph."""
     rng = np.random.default_rng(seed)

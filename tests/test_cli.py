@@ -3,7 +3,7 @@ import io
 import json
 
 import pytest
-from makers import python
+from makers import coco, python
 
 from objatlas.cli import main
 
@@ -34,6 +34,26 @@ def test_every_command_in_turn(run, source, model, tmp_path):
     status, out, _ = run("evaluate", "photos.atlas", "--truth", source, "--json")
     assert (status, json.loads(out)["matched_accuracy"]) == (0, 1)
     assert (tmp_path / "photos.atlas/confusion.png").exists()
+
+    query = "search", "photos.atlas", source / "red/red000.png", "--box", "-5,0,64,48", "--top", 3
+    status, out, _ = run(*query, "--by", "dino", "--json")
+    hits = json.loads(out)
+    assert (status, len(hits), list(hits[0])) == (0, 3, ["path", "score", "box"])
+    assert run(*query)[1].split()[2::3] == [hit["path"] for hit in hits]
+
+
+def test_the_commands_on_boxes(run, source, model, tmp_path):
+    truth = {f"{kind}000.png": ([kind], [(4, 2, 40, 30)]) for kind in ("red", "blue")}
+    (tmp_path / "b.json").write_text(json.dumps(coco(truth, (64, 48))))
+    assert run("discover", source, "--model", model, "--size", 56, "--boxes", "b.json")[0] == 0
+    exported = run("export", "photos.atlas", "--format", "objects-csv")[1]
+    assert exported.splitlines()[1].startswith("blue/blue000.png,4,2,40,30,1.0,0,")
+    predict = "predict", "photos.atlas", source, "--format", "objects-csv"
+    assert run(*predict, "--boxes", "b.json")[1] == exported
+    assert run(*predict)[0] == 2
+    assert "CorLoc 1.000" in " ".join(
+        run("evaluate", "photos.atlas", "--truth", "b.json")[1].split()
+    )
 
 
 @pytest.mark.parametrize(

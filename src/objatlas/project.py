@@ -52,8 +52,12 @@ class Project:
         self.last_run = last_run
         with open_catalogue(self.path) as catalogue:
             self._result = Result(self.path, catalogue)
-        self._stored = Stored(self.path, self._result)
+        self._opened = self._stored  # for masks and searches, which come many at a time
         self._searchers: dict[tuple[str | None, Running], Searcher] = {}
+
+    @property
+    def _stored(self) -> Stored:
+        return Stored(self.path, self._result)
 
     @property
     def source(self) -> Path:
@@ -100,12 +104,12 @@ class Project:
         """The object's pixels in its full-size, upright picture. A given box has no mask."""
         if self._result.object_source != "found":
             return None
-        return self._stored.mask([one], self._stored.size(one.path))
+        return self._opened.mask([one], self._opened.size(one.path))
 
     def _words(self) -> "Histograms":
-        if not self._stored.histograms:
+        if not (histograms := self._stored.histograms):
             raise ObjatlasError(f"{self.path} has no visual words: only the bof recipe makes them")
-        return self._stored.histograms
+        return histograms
 
     def histograms(self) -> Rows:
         """The bof recipe's normalised word counts, of which `vectors` are leading components."""
@@ -185,7 +189,7 @@ class Project:
             raise ObjatlasError(f"{self.path} has no {by} vectors: leave --by out")
         settings = _name(model), Running(**running)
         if settings not in self._searchers:
-            self._searchers = {settings: Searcher(self._stored, *settings)}
+            self._searchers = {settings: Searcher(self._opened, *settings)}
         if isinstance(query, str | os.PathLike | Integral):
             query = _path(query if isinstance(query, os.PathLike) else str(query))
         return self._searchers[settings].search(query, box, top, locate)

@@ -1,4 +1,5 @@
 import json
+import platform
 import shutil
 
 import numpy as np
@@ -8,7 +9,7 @@ import transformers
 from makers import picture, save_random_model
 
 from objatlas import ObjatlasError
-from objatlas.core.devices import choose_device
+from objatlas.core.devices import QuantisedAffine, choose_device
 from objatlas.features.dinov2 import Encoder
 from objatlas.features.weights import locate_model
 
@@ -40,6 +41,32 @@ def test_forward_pass_equals_transformers(tmp_path, settings, size, device):
     torch.testing.assert_close(summary, expected.pooler_output, atol=1e-4, rtol=0)
     torch.testing.assert_close(patches, expected.last_hidden_state[:, -count:], atol=1e-4, rtol=0)
     torch.testing.assert_close(attention, expected.attentions[-1][:, :, 0, -count:].mean(1))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("shape", [(42, 112), (98, 56)])
+def test_a_survey_equals_the_attention_of_transformers(tmp_path, shape, device):
+    image = np.asarray(picture("gold", 0, shape[::-1]))
+    expected = by_transformers(save_random_model(tmp_path, num_hidden_layers=9), image[None].copy())
+    survey = Encoder(locate_model(str(tmp_path)), 56, torch.device(device), "float32").survey(image)
+    assert survey.grid == (shape[0] // 14, shape[1] // 14)
+    among = torch.cat(expected.attentions[6:])[:, :, 5:, 5:]
+    among = (among / among.sum(-1, keepdim=True)).mean(1)
+    overlap = (among[1:, :, None] * among[1:, None]).sqrt().sum(-1).mean(0)
+    np.testing.assert_allclose(survey.attention, among.mean(0), atol=1e-5)
+    np.testing.assert_allclose(survey.affinity, overlap, atol=1e-5)
+    patches = torch.nn.functional.normalize(expected.last_hidden_state[0, 5:])
+    np.testing.assert_allclose(survey.patches, patches, atol=1e-4)
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="int8 needs x86")
+def test_int8_products_keep_small_rows_beside_huge_ones():
+    torch.manual_seed(0)
+    weight, bias = torch.randn(64, 96) * torch.logspace(-2, 0, 64)[:, None], torch.randn(64)
+    x = torch.randn(2, 30, 96) * torch.logspace(-2, 3, 30)[:, None]
+    x[0, 0], weight[-1] = 1.0, 1.0  # the largest sums, which must not overflow
+    exact, found = x @ weight.T, QuantisedAffine(weight, bias)(x) - bias
+    assert ((found - exact).norm(dim=-1) < 0.03 * exact.norm(dim=-1)).all()
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16", "float16"])

@@ -103,6 +103,12 @@ def landscapes(data: Path, own: Path | None = None) -> DataSet:
     return _classes_in(_find(data, holds_them, what), lambda name: name in LANDSCAPES)
 
 
+def annotation_file(annotations: Path, path: str) -> Path:
+    """Of a Caltech-101 picture, given as class/file."""
+    name, number = path.partition("/")[0], Path(path).stem.rpartition("_")[2]
+    return annotations / _ANNOTATED_AS.get(name, name) / f"annotation_{number}.mat"
+
+
 def contours(pictures: DataSet, data: Path) -> dict[str, Floats]:
     """By path, the object's (n, 2) outline in Caltech-101. A few pictures have none."""
 
@@ -112,9 +118,8 @@ def contours(pictures: DataSet, data: Path) -> dict[str, Floats]:
     beside = pictures.folder.with_name("Annotations")
     folder = beside if holds_them(beside) else _find(data, holds_them, "Caltech-101's Annotations")
     outlines = {}
-    for name, path in zip(pictures.classes, pictures.paths, strict=True):
-        number = Path(path).stem.rpartition("_")[2]
-        file = folder / _ANNOTATED_AS.get(name, name) / f"annotation_{number}.mat"
+    for path in pictures.paths:
+        file = annotation_file(folder, path)
         try:
             annotation = loadmat(file)
             top, _, left, _ = annotation["box_coord"].ravel()

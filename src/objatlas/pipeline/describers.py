@@ -55,8 +55,10 @@ class ProposalDescriber:
         described: list[tuple[Floats, Columns]] = []
         for picture in pictures:
             size = self._encoder.survey_size(picture.width, picture.height, self._side)
-            survey = self._encoder.survey(squeezed(Image.fromarray(picture.pixels), *size))
-            halves, proposals = propose(survey, self._encoder.patch_count(self._side))
+            pixels = squeezed(Image.fromarray(picture.pixels), *size)
+            halves, proposals = propose(
+                self._encoder.survey(pixels), pixels, self._encoder.patch_count(self._side)
+            )
             described.append((unit_rows(halves.reshape(1, -1))[0], vars(proposals)))
         return described
 

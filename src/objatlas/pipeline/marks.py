@@ -59,7 +59,7 @@ class Marks:
         if not marked.relative:
             self.refuse_other_shape(path, drawn_on, (width, height))
         boxes = (scaled_box(mark.box, drawn_on, (width, height)) for mark in marked.marks)
-        rounded = ((round(a, 2), round(b, 2), round(c, 2), round(d, 2)) for a, b, c, d in boxes)
+        rounded = ((_tidy(a), _tidy(b), _tidy(c), _tidy(d)) for a, b, c, d in boxes)
         return [
             replace(mark, box=inside)
             for mark, box in zip(marked.marks, rounded, strict=True)
@@ -84,3 +84,9 @@ class Marks:
             return []
         count, first = len(self.strays), self.strays[0]
         return [f"pictures in {self.file.path.name} that match no file: {count}, first {first!r}"]
+
+
+def _tidy(coordinate: float) -> float:
+    """To a hundredth of a pixel; and a whole number stays one, in tables too."""
+    rounded = round(coordinate, 2)
+    return int(rounded) if rounded.is_integer() else rounded

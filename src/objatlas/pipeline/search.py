@@ -143,7 +143,8 @@ class Searcher:
         from objatlas.objects.likest import likest_region
 
         encoder, source = self._strangers.encoder, self._stored.source
-        network, view = encoder.network, View(2 * encoder.network.size, square=False)
+        surveyor, side = encoder.surveyor, encoder.network.size
+        view = View(2 * side, square=False)
 
         def locate(ranked: tuple[str, int, float]) -> Hit:
             path, _, score = ranked
@@ -151,8 +152,8 @@ class Searcher:
             box = None
             if picture and entry.content == self._result.contents[path]:
                 image, size = Image.fromarray(picture.pixels), (picture.width, picture.height)
-                survey = network.survey(squeezed(image, *network.survey_size(*size, network.size)))
-                if (mask := likest_region(survey, image, vector)) is not None:
+                pixels = squeezed(image, *surveyor.survey_size(*size, side))
+                if (mask := likest_region(surveyor.survey(pixels), pixels, vector)) is not None:
                     box = mask_box(mask, size)
                 if box and rerank:
                     score = max(
