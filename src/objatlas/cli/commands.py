@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import App, Parameter
 
 import objatlas
-from objatlas.core.options import Format, Options, Predicting, Reproducing, Running
+from objatlas.core.options import Format, Options, Predicting, Reproducing, Running, Table
 
 if TYPE_CHECKING:
     from objatlas.pipeline.evaluate import Evaluation
@@ -85,7 +85,7 @@ def predict(
     source: Path,
     /,
     *,
-    format: Format = "csv",
+    format: Table = "csv",
     to: Path | None = None,
     model: str | None = None,
     options: Annotated[Predicting | None, Flattened] = None,

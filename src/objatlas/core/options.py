@@ -24,7 +24,10 @@ MOST_WORDS = 10_000
 _LARGEST_SURVEY = 448  # Attention between all patches takes memory with the side's fourth power.
 
 Method = Literal["auto", "som", "kmeans", "neural-gas", "ncuts", "kernel-pca"]
-Format = Literal["csv", "objects-csv"]
+Table = Literal["csv", "objects-csv"]
+Format = Literal[
+    "csv", "objects-csv", "parquet", "folders", "coco", "yolo", "label-studio", "site"
+]
 ObjectSource = Literal["found", "given"]
 Normalisation = Literal["none", "l1", "l2", "binary", "tfidf", "pca"]
 
@@ -220,6 +223,27 @@ class Options(Running, Categorising, Counting, Coding, Extraction, Finding, Enco
 @dataclass(frozen=True, kw_only=True)
 class Predicting(Running, Boxing):
     """All that `predict` takes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exporting(Running):
+    """What goes into a training set."""
+
+    validation: float = 0.2
+    """The share of each category that is set aside for validation."""
+    seed: int = 0
+    """Seeds the split."""
+    confirmed_only: bool = False
+    """Only what a person has confirmed."""
+    min_confidence: float = 0.0
+    """Leave out guesses that are less confident."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.validation < 1:
+            raise UsageError(f"validation must be from 0 to under 1, not {self.validation!r}")
+        if not 0 <= self.min_confidence <= 1:
+            raise UsageError(f"min_confidence must be from 0 to 1, not {self.min_confidence!r}")
 
 
 @dataclass(frozen=True, kw_only=True)

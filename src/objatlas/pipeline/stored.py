@@ -63,6 +63,9 @@ class Stored:
         [[width, height]] = self.pictures.sizes([self.result.contents[path]]).tolist()
         return width, height
 
+    def has_mask(self, one: Object) -> bool:
+        return self.result.object_source == "found" and self.result.key(one) in self.members
+
     def mask(self, objects: list[Object], size: tuple[int, int]) -> Mask:
         """The union of found objects of one picture, at the given width and height."""
         canvas = np.zeros(size[::-1], bool)
