@@ -87,7 +87,7 @@ def _refuse_zero_filled(file: BinaryIO) -> None:
             raise UnreadableImageError("the file is only half written")
 
 
-def _orientation(image: Image.Image) -> object:
+def exif_orientation(image: Image.Image) -> object:
     with suppress(
         Exception
     ):  # Damaged EXIF data fails in many ways, and the picture is still good.
@@ -107,7 +107,7 @@ def _by_pillow(source: ImageFile.ImageFile, most_side: int) -> Decoded:
     if image.mode.startswith(("I", "F")):
         image = _from_samples(np.asarray(image), most_side)
     decoded = Decoded(
-        with_plain_channels(image), _orientation(source), source.info.get("icc_profile")
+        with_plain_channels(image), exif_orientation(source), source.info.get("icc_profile")
     )
     return decoded
 
@@ -152,7 +152,7 @@ def _by_samples(image: ImageFile.ImageFile, file: BinaryIO, most_side: int) -> D
     else:
         samples = imagecodecs.jpeg2k_decode(file.read())
     eight_bits = _from_samples(samples, most_side, has_alpha=samples.shape[2:] in ((2,), (4,)))
-    return Decoded(eight_bits, _orientation(image), image.info.get("icc_profile"))
+    return Decoded(eight_bits, exif_orientation(image), image.info.get("icc_profile"))
 
 
 def _unusual_tiff(file: BinaryIO, most_side: int) -> Header | None:

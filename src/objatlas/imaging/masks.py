@@ -62,6 +62,25 @@ def coco_mask(segmentation: Any, width: int, height: int) -> Mask:
     return np.asarray(canvas.reduce(detail)) > 128
 
 
+def coco_segmentation(mask: Mask) -> dict[str, Any]:
+    """Run lengths down the columns, as text. The mask must not be empty."""
+    left, _, right, _ = whole_pixels(box_around(mask))
+    changes = np.diff(mask[:, left:right].T.ravel(), prepend=False, append=False)
+    runs = np.diff(np.flatnonzero(changes) + left * len(mask), prepend=0, append=mask.size).tolist()
+    return {"size": list(mask.shape), "counts": _runs_as_text(runs if runs[-1] else runs[:-1])}
+
+
+def _runs_as_text(runs: list[int]) -> str:
+    characters = []
+    for place, run in enumerate(runs):
+        value, more = run - (runs[place - 2] if place > 2 else 0), True
+        while more:
+            bits, value = value & 31, value >> 5
+            more = value != (-1 if bits & 16 else 0)
+            characters.append(chr(48 + bits + 32 * more))
+    return "".join(characters)
+
+
 def _runs_from_text(text: str) -> list[int]:
     """Signed numbers, five bits to a character. From the fourth on, each is a difference."""
     runs: list[int] = []

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -17,7 +18,13 @@ from PIL import Image, ImageFile, PngImagePlugin
 from objatlas.core.errors import UnreadableImageError
 from objatlas.core.options import Running
 from objatlas.core.types import Pixels
-from objatlas.imaging.decoders import DETAILED_SIDE, WORKING_SIDE, Header, read_header
+from objatlas.imaging.decoders import (
+    DETAILED_SIDE,
+    WORKING_SIDE,
+    Header,
+    exif_orientation,
+    read_header,
+)
 from objatlas.imaging.tones import to_srgb
 
 THUMBNAIL_SIDE = 128
@@ -50,6 +57,9 @@ class View(NamedTuple):
     size: int  # They are squeezed into a square of this side.
     square: bool = True  # If not, they keep their proportions, and shrink to at most its area.
     detailed: bool = False  # whether a size beyond the decoders' working side is to be honoured
+
+
+FULL_SIZE = View(1 << 30, square=False, detailed=True)  # Nothing is thinned, however large.
 
 
 @contextmanager
@@ -103,7 +113,9 @@ class PictureFile:
     def __init__(self, file: BinaryIO, view: View, max_pixels: int) -> None:
         self._size, self._square = view.size, view.square
         most_side = WORKING_SIDE
-        if view.detailed:  # Thinning goes by whole steps, and may halve a side.
+        if view == FULL_SIZE:
+            most_side = view.size
+        elif view.detailed:  # Thinning goes by whole steps, and may halve a side.
             most_side = min(max(3 * view.size, WORKING_SIDE), DETAILED_SIDE)
         with _any_failure_is_unreadable():
             # Twice the size keeps a JPEG's shortcut decoding as sharp as a full one.
@@ -115,6 +127,17 @@ class PictureFile:
                 raise _too_large(max_pixels)
 
     def read(self) -> Picture:
+        image, width, height = self._upright()
+        with _any_failure_is_unreadable():
+            return Picture(np.asarray(image), pack_thumbnail(image, width, height), width, height)
+
+    def read_image(self) -> Image.Image:
+        """The same pixels as `read` gives, with no thumbnail and none of the file's metadata."""
+        image, _, _ = self._upright()
+        image.info.clear()
+        return image
+
+    def _upright(self) -> tuple[Image.Image, int, int]:
         assert self._header, "a picture is read once"
         huge = self._header.memory > _HUGE_BYTES
         width, height = self._header.width, self._header.height
@@ -129,8 +152,28 @@ class PictureFile:
                 width, height = height, width
             zoom = min(1, self._size / math.sqrt(width * height))
             size = (self._size, self._size) if self._square else zoomed(width, height, zoom)
-            image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
-            return Picture(np.asarray(image), pack_thumbnail(image, width, height), width, height)
+            return image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3), width, height
+
+
+def needs_no_conversion(file: BinaryIO) -> bool:
+    """Whether a JPEG or PNG is opaque, upright and sRGB even to a program that reads no tags."""
+    with _any_failure_is_unreadable():
+        image = Image.open(file, formats=["JPEG", "PNG"])
+        return (
+            image.mode in ("L", "RGB")
+            and not image.has_transparency_data
+            and _changes_no_colour(image.info.get("icc_profile"), image.mode)
+            and exif_orientation(image) not in _UPRIGHT
+        )
+
+
+@lru_cache(maxsize=16)
+def _changes_no_colour(profile: bytes | None, mode: str) -> bool:
+    """There are many sRGB profiles, which differ by rounding."""
+    colours = np.mgrid[0:256:15, 0:256:15, 0:256:15].reshape(3, 1, -1).T.astype(np.uint8)
+    chart = Image.fromarray(colours).convert(mode)
+    converted, plain = (np.asarray(to_srgb(chart, one), int) for one in (profile, None))
+    return bool(abs(converted - plain).max() <= 2)
 
 
 def read_picture(path: Path, size: int | None = None) -> Picture:
