@@ -3,27 +3,41 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TextIO
+from typing import TYPE_CHECKING, Any, Literal, TextIO, get_args
 
 from objatlas.core.errors import ObjatlasError, UsageError
-from objatlas.core.options import Format, Options, Predicting, Running
+from objatlas.core.options import (
+    DEFAULT_PORT,
+    Exporting,
+    Format,
+    Options,
+    Predicting,
+    Running,
+    Table,
+)
 from objatlas.core.types import Floats, Mask, Rows
+from objatlas.corrections import Corrections
 from objatlas.export import csv
 from objatlas.export.destination import refuse_to_overwrite
 from objatlas.export.summary import summary_html, summary_text
 from objatlas.pipeline.discover import Run, run_discovery
 from objatlas.pipeline.listing import Item, Listing, Member, Object
-from objatlas.pipeline.pictures import MAP_NAME
+from objatlas.pipeline.pictures import MAP_NAME, redraw
 from objatlas.pipeline.result import Category, Result
 from objatlas.pipeline.stored import Stored
 from objatlas.pipeline.vectors import is_vector_file
+from objatlas.review.editor import Editor
+from objatlas.review.labels import Labels
 from objatlas.store.catalogue import open_catalogue
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from objatlas.atlas.server import Atlas
     from objatlas.pipeline.evaluate import Evaluation
     from objatlas.pipeline.search import Hit, Searcher
     from objatlas.pipeline.words import Histograms
@@ -44,16 +58,30 @@ def _target(to: PathLike | TextIO | None) -> Path | TextIO | None:
     return _path(to) if isinstance(to, str | os.PathLike) else to
 
 
-class Project:
-    """A project as it stood when it was opened. `discover` and `open` make one."""
+class Project(Corrections):
+    """A project as it stood when it was opened, or last edited. `discover` and `open` make one."""
 
     def __init__(self, path: PathLike, last_run: Run | None = None) -> None:
         self.path = _path(path).absolute()
         self.last_run = last_run
+        self._editor, self._result = Editor(self.path), self._read()
+
+    def _read(self) -> Result:
         with open_catalogue(self.path) as catalogue:
-            self._result = Result(self.path, catalogue)
-        self._opened = self._stored  # for masks and searches, which come many at a time
-        self._searchers: dict[tuple[str | None, Running], Searcher] = {}
+            return Result(self.path, catalogue)
+
+    @cached_property
+    def _result(self) -> Result:  # type: ignore[override]
+        return self._read()
+
+    @cached_property
+    def _opened(self) -> Stored:
+        """For masks and searches, which come many at a time."""
+        return self._stored
+
+    @cached_property
+    def _searchers(self) -> "dict[tuple[str | None, Running], Searcher]":
+        return {}
 
     @property
     def _stored(self) -> Stored:
@@ -101,8 +129,11 @@ class Project:
         return self._stored.vectors(self._result.keys)
 
     def mask(self, one: Object) -> Mask | None:
-        """The object's pixels in its full-size, upright picture. A given box has no mask."""
-        if self._result.object_source != "found":
+        """The object's pixels in its full-size, upright picture. A given or drawn box has none."""
+        seen = self._result.sightings(one.path) if one.path in self._result.contents else ()
+        if [(s.box, s.score) for s in seen[one.number : one.number + 1]] != [(one.box, one.score)]:
+            raise ObjatlasError(f"{one.id} is not among this project's objects as they are now")
+        if not self._opened.has_mask(one):
             return None
         return self._opened.mask([one], self._opened.size(one.path))
 
@@ -147,7 +178,7 @@ class Project:
 
     def _predict(
         self,
-        format: Format,
+        format: Table,
         source: PathLike,
         to: PathLike | TextIO | None,
         model: PathLike | None,
@@ -189,18 +220,55 @@ class Project:
             raise ObjatlasError(f"{self.path} has no {by} vectors: leave --by out")
         settings = _name(model), Running(**running)
         if settings not in self._searchers:
-            self._searchers = {settings: Searcher(self._opened, *settings)}
+            self._searchers[settings] = Searcher(self._opened, *settings)
         if isinstance(query, str | os.PathLike | Integral):
             query = _path(query if isinstance(query, os.PathLike) else str(query))
         return self._searchers[settings].search(query, box, top, locate)
 
-    def export(self, format: Format = "csv", to: PathLike | TextIO | None = None) -> None:
-        """Write the result, by default to categories.csv or objects.csv.
+    def export(
+        self, format: Format = "csv", to: PathLike | TextIO | None = None, **options: Any
+    ) -> str:
+        """Write the result, and say what was written. Only an earlier export is overwritten.
 
-        Only an empty file or an earlier export is overwritten.
+        The tables go by default to categories.csv and objects.csv. The training sets take
+        validation, seed, confirmed_only and min_confidence; all take workers and progress.
         """
-        usual = Path("objects.csv" if format == "objects-csv" else "categories.csv")
-        csv.write_csv(self._result, format, _target(to) or usual)
+        chosen, target = Exporting(**options), _target(to)
+        if format not in get_args(Format):
+            raise UsageError(f"unknown format {format!r}: use {', '.join(get_args(Format))}")
+        if format in ("csv", "objects-csv", "site") and chosen.is_selective:
+            raise UsageError(f"{format} holds everything, so it takes no split and no filter")
+        if format in ("csv", "objects-csv"):
+            usual = Path("objects.csv" if format == "objects-csv" else "categories.csv")
+            csv.write_csv(self._result, format, target or usual)
+            return ""
+        if not isinstance(target, Path):
+            raise UsageError(f"{format} needs a path to write to: give --to")
+        if format == "site":
+            from objatlas.atlas.site import write_site
+
+            return write_site(self.path, target, chosen)
+        from objatlas.export.training import export_training_set
+
+        self._forget()  # A training set must not miss what has been corrected in the atlas since.
+        return export_training_set(self._stored, format, target, chosen)
+
+    def serve(
+        self,
+        port: int = DEFAULT_PORT,
+        host: str = "127.0.0.1",
+        *,
+        token: str | None = None,
+        allow_hosts: Sequence[str] = (),
+        model: PathLike | None = None,
+        **running: Any,
+    ) -> "Atlas":
+        """Start the atlas in the background. A host other than loopback always gets a token."""
+        from objatlas.atlas.server import Atlas
+        from objatlas.atlas.session import Session
+
+        session = Session(self.path, _name(model), Running(**running))
+        return Atlas(session, host, port, token, allow_hosts)
 
     def evaluate(
         self,
@@ -235,13 +303,16 @@ def discover(
     *,
     regroup: bool = False,
     moved: bool = False,
+    labels: PathLike | None = None,
+    column: str | None = None,
     **options: Any,
 ) -> Project:
     """Find the categories in a folder of pictures, or in an .npy of vectors.
 
     The project goes to `out`, by default ./<source name>.atlas. Calling again resumes, or takes in
     what has changed while old pictures keep their categories; `regroup` starts the grouping
-    afresh. `moved` says that the project's source now lies at `source`. `options` are the
+    afresh. `moved` says that the project's source now lies at `source`. `labels` is a CSV of
+    classes that are known already, in `column` if that is not plain. `options` are the
     command's: categories, method, seed, recipe, device, workers, max_pixels and progress; model,
     size, precision, objects, boxes and min_score for the dino recipe; detector, resolution,
     regions, oriented, root_sift, codebook, words, pyramid, drop_static and normalise for bof.
@@ -251,9 +322,13 @@ def discover(
     folder = _path(f"./{name}.atlas" if out is None else out)
     if "model" in options:
         options["model"] = os.fspath(options["model"])
-    run = run_discovery(
-        _path(source).resolve(), folder, Options(**options), regroup=regroup, moved=moved
-    )
+    chosen, source = Options(**options), _path(source).resolve()
+    known = None if labels is None else Labels(_path(labels), source, column)
+    run = run_discovery(source, folder, chosen, regroup=regroup, moved=moved)
+    if known:
+        Editor(folder).edit(known.apply)
+        run = replace(run, notes=(*run.notes, *known.notes))
+        redraw(folder)
     return Project(folder, run)
 
 

@@ -111,12 +111,40 @@ def test_what_is_left_out_is_reported(pairs, discover, save):
     fourth["file"] = "elsewhere.png"
     project = discover(source, boxes=save(data))
     assert [one.box for one in project.objects[:2]] == [BOXES[1], (180, 50, 200, 70)]
-    assert [item.reason for item in project.items[1:5]] == ["", "no object", "no object", ""]
-    for note in ("under 0.2", "no area", "has nothing on: 2", "elsewhere.png"):
+    assert [item.reason for item in project.items[1:5]] == [
+        "",
+        *["not covered by the box file"] * 2,
+        "",
+    ]
+    assert project.items[2].unsure
+    for note in ("under 0.2", "no area", "has nothing on: 2", "elsewhere.png", "cut to their"):
         assert note in project.summary()
     more = discover(source, boxes=save(data), min_score=0)
     assert (more.objects[1].box, more.objects[1].score) == (BOXES[0], 0.05)
     assert [o.category for o in more.objects[2:]] == [o.category for o in project.objects[1:]]
+
+
+def test_another_cameras_boxes_never_land_on_this_ones_pictures(pairs, discover, save, tmp_path):
+    source, data = pairs
+    cameras = megadetector(data, "D:/trip/one/")
+    cameras["images"] = cameras["images"][1:] + megadetector(data, "D:/trip/two/")["images"]
+    (tree := tmp_path / "tree").mkdir()
+    (write_voc(data, tree / "one") / "00.xml").unlink()
+    write_voc(data, tree / "two")
+    (tree / "one/01.png.aux.xml").write_text("<PAMDataset/>")
+    for boxes in (save(cameras), tree):
+        assert [item.category is None for item in discover(source, boxes=boxes).items] == [True] + [
+            False
+        ] * 23
+
+
+def test_boxes_that_were_only_adjusted_keep_their_categories(pairs, discover, save):
+    source, data = pairs
+    before = discover(source, boxes=save(data), categories=3).objects
+    for annotation in data["annotations"][1:]:
+        annotation["bbox"][0] += 1
+    after = discover(source, boxes=save(data), categories=3).objects
+    assert [one.category for one in after] == [one.category for one in before]
 
 
 def test_identical_files_keep_their_own_boxes(pairs, discover, save):

@@ -2,14 +2,24 @@
 
 import json as json_format
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
 import objatlas
-from objatlas.core.options import Format, Options, Predicting, Reproducing, Running, Table
+from objatlas.core.options import (
+    DEFAULT_PORT,
+    Exporting,
+    Format,
+    Options,
+    Predicting,
+    Reproducing,
+    Running,
+    Table,
+)
 
 if TYPE_CHECKING:
     from objatlas.pipeline.evaluate import Evaluation
@@ -60,6 +70,8 @@ def discover(
     out: Path | None = None,
     regroup: Flag = False,
     moved: Flag = False,
+    labels: Path | None = None,
+    column: str | None = None,
     options: Annotated[Options | None, Flattened] = None,
 ) -> None:
     """Find the categories in a folder. Run it again to resume, or to take in changes.
@@ -74,12 +86,63 @@ def discover(
         Group afresh, instead of keeping the categories of known pictures.
     moved
         The project's source has moved to SOURCE.
+    labels
+        A CSV of paths and classes for some of the pictures, which count as confirmed.
+    column
+        The column of that CSV that holds the class, if that is not plain.
     """
-    chosen = asdict(options or Options())
+    chosen: dict[str, Any] = asdict(options or Options()) | {"labels": labels, "column": column}
     print(objatlas.discover(source, out, regroup=regroup, moved=moved, **chosen).summary())
 
 
 @app.command(sort_key=1)
+def view(
+    project: Path,
+    /,
+    *,
+    port: int = DEFAULT_PORT,
+    host: str = "127.0.0.1",
+    browser: bool = True,
+    token: Annotated[str | None, Parameter(env_var="OBJATLAS_TOKEN")] = None,
+    allow_host: Annotated[list[str] | None, Parameter(negative="")] = None,
+    model: str | None = None,
+    running: Annotated[Running | None, Flattened] = None,
+) -> None:
+    """Browse and correct a project in the web atlas, until Ctrl-C.
+
+    Parameters
+    ----------
+    project
+        A project folder.
+    port
+        If it is busy, a free one is taken.
+    host
+        The address to listen on. Any but loopback requires a token, which is made if none is given.
+    browser
+        Open the atlas in the default browser.
+    token
+        A secret that every visitor must have.
+    allow_host
+        Another host name under which the atlas is reached, such as that of a notebook's proxy.
+    model
+        Where the project's model is, if its folder has moved.
+    """
+    import webbrowser
+
+    chosen: dict[str, Any] = asdict(running or Running()) | {
+        "allow_hosts": allow_host or (),
+        "model": model,
+    }
+    with objatlas.open(project).serve(port, host, token=token, **chosen) as atlas:
+        print(atlas.url, flush=True)
+        print("Every edit is saved at once. Ctrl-C stops the atlas.", file=sys.stderr)
+        if browser:
+            webbrowser.open(atlas.url)
+        with suppress(KeyboardInterrupt):
+            atlas.wait()
+
+
+@app.command(sort_key=2)
 def predict(
     project: Path,
     source: Path,
@@ -110,7 +173,7 @@ def predict(
     write(source, to or sys.stdout, model=model, **asdict(options or Predicting()))
 
 
-@app.command(sort_key=2)
+@app.command(sort_key=3)
 def search(
     project: Path,
     image: Path,
@@ -155,23 +218,34 @@ def search(
     print(hits_json(hits) if json else hits_text(hits))
 
 
-@app.command(sort_key=3)
-def export(project: Path, /, *, format: Format = "csv", to: Path | None = None) -> None:
-    """Write a project's result.
+@app.command(sort_key=4)
+def export(
+    project: Path,
+    /,
+    *,
+    format: Format = "csv",
+    to: Path | None = None,
+    options: Annotated[Exporting | None, Flattened] = None,
+) -> None:
+    """Write a project's result: as a table, a training set or a static web site.
 
     Parameters
     ----------
     project
         A project folder.
     format
-        csv has one row per file found, and objects-csv one per object.
+        csv has one row per file found, and objects-csv one per object. site is a read-only atlas.
+        The others are training sets.
     to
-        The file to write; by default stdout.
+        The file or folder to write. The two CSV formats go by default to stdout.
     """
-    objatlas.open(project).export(format, to or sys.stdout)
+    if told := objatlas.open(project).export(
+        format, to or sys.stdout, **asdict(options or Exporting())
+    ):
+        print(told)
 
 
-@app.command(sort_key=4)
+@app.command(sort_key=5)
 def evaluate(
     project: Path,
     /,
@@ -200,7 +274,7 @@ def evaluate(
     _report(objatlas.open(project).evaluate(truth, column, masks=masks), project, json)
 
 
-@app.command(sort_key=5)
+@app.command(sort_key=6)
 def reproduce(
     name: str,
     /,
@@ -227,7 +301,7 @@ def reproduce(
     print(f"written to {to}")
 
 
-@app.command(sort_key=6)
+@app.command(sort_key=7)
 def demo(*, to: Path = Path("objatlas-demo"), model: str = Options.model) -> None:
     """Make a small synthetic collection, find its categories, and score them.
 

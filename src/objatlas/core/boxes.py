@@ -1,9 +1,11 @@
 """Box geometry. A box is x1, y1, x2, y2, along the edges of pixels: a whole image is 0, 0, w, h."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from objatlas.core.errors import UsageError
 from objatlas.core.types import Box, Floats, Mask
 
 
@@ -51,3 +53,16 @@ def whole_pixels(box: Box) -> tuple[int, int, int, int]:
     x1, y1, x2, y2 = (round(value, 6) for value in box)
     left, top = math.floor(x1), math.floor(y1)
     return left, top, max(math.ceil(x2), left + 1), max(math.ceil(y2), top + 1)
+
+
+def checked_box(box: Sequence[float | str]) -> Box:
+    """From what a user gave."""
+    try:
+        x1, y1, x2, y2 = map(float, box)
+    except (TypeError, ValueError):
+        raise UsageError(f"a box is four numbers, X1,Y1,X2,Y2, not {box!r}") from None
+    if not (x1 < x2 and y1 < y2):
+        raise UsageError(f"a box is X1,Y1,X2,Y2 with X1 < X2 and Y1 < Y2, not {box!r}")
+    if x2 <= 1 and y2 <= 1:
+        raise UsageError(f"a box is in pixels, and {box!r} seems to be in shares of the picture")
+    return x1, y1, x2, y2

@@ -11,3 +11,7 @@ class UsageError(ObjatlasError, ValueError):
 
 class UnreadableImageError(ObjatlasError):
     """One file is not a usable picture. A run skips it, with this message as the reason."""
+
+
+class NotFoundError(ObjatlasError):
+    """The atlas was asked for something that the project does not hold."""

@@ -20,14 +20,13 @@ DETECTORS = (
     "dog",
     "surf",
 )
+DEFAULT_PORT = 8642
 MOST_WORDS = 10_000
 _LARGEST_SURVEY = 448  # Attention between all patches takes memory with the side's fourth power.
 
 Method = Literal["auto", "som", "kmeans", "neural-gas", "ncuts", "kernel-pca"]
 Table = Literal["csv", "objects-csv"]
-Format = Literal[
-    "csv", "objects-csv", "parquet", "folders", "coco", "yolo", "label-studio", "site"
-]
+Format = Literal["csv", "objects-csv", "parquet", "folders", "coco", "yolo", "label-studio", "site"]
 ObjectSource = Literal["found", "given"]
 Normalisation = Literal["none", "l1", "l2", "binary", "tfidf", "pca"]
 
@@ -244,6 +243,14 @@ class Exporting(Running):
             raise UsageError(f"validation must be from 0 to under 1, not {self.validation!r}")
         if not 0 <= self.min_confidence <= 1:
             raise UsageError(f"min_confidence must be from 0 to 1, not {self.min_confidence!r}")
+
+    @property
+    def is_selective(self) -> bool:
+        return (
+            self.confirmed_only
+            or self.min_confidence > 0
+            or self.validation != Exporting.validation
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,7 +26,7 @@ def summary_text(folder: Path, result: Result, run: Run | None) -> str:
     sizes = sorted((category.size for category in result.categories), reverse=True)
     listed = ", ".join(map(str, sizes[:_SIZES_LISTED]))
     listed += f", ... {sizes[-1]}" if len(sizes) > _SIZES_LISTED else ""
-    outliers = result.outliers()
+    outliers, confirmed = result.outliers(), sum(m.label_source == "human" for m in members)
     lines = [
         f"{_counted(len(sizes), 'category', 'categories')} in {one_line(result.source)}",
         f"  {'files' if pictures else 'rows':<11} {len(items)} found = "
@@ -42,13 +42,17 @@ def summary_text(folder: Path, result: Result, run: Run | None) -> str:
     if result.recipe == "bof":
         lines.append(f"  words       {result.settings['words']}")
     if result.object_source:
-        empty = sum(item.reason == NO_OBJECT for item in items)
+        empty, filled = (
+            sum(item.reason == NO_OBJECT for item in items),
+            len({m.path for m in members}),
+        )
         lines.append(
-            f"  objects     {len(members)} in {_counted(len(result.contents) - empty, 'picture')}"
+            f"  objects     {len(members)} in {_counted(filled, 'picture')}"
             + f"; {empty} with no object" * bool(empty)
         )
     lines += [
         f"  sizes       {listed or 'none'}",
+        *[f"  confirmed   {confirmed}"] * bool(confirmed),
         f"  unsure      {sum(bool(member.unsure) for member in members)}",
         f"  duplicates  {sum(bool(member.duplicate_of) for member in members)}",
         f"  outliers    {len(outliers)}"

@@ -9,8 +9,6 @@ from PIL import Image, ImageDraw
 from objatlas.core.boxes import box_around, scaled_box, whole_pixels
 from objatlas.core.types import Box, Mask, Pixels
 
-_MOST_LABELS = 32
-
 
 def pack_mask(mask: Mask) -> Pixels:
     """The bytes of a one-bit PNG."""
@@ -37,13 +35,6 @@ def paint_mask(canvas: Mask, mask: Mask) -> None:
     stretched = np.asarray(small.resize((right - left, bottom - top), Image.Resampling.BILINEAR))
     sides = stretched[0], stretched[-1], stretched[:, 0], stretched[:, -1]
     canvas[top:bottom, left:right] |= stretched >= min(128, *(max(s.max(), 1) for s in sides))
-
-
-def drawn_mask(pixels: Pixels) -> Mask:
-    """Whatever is not black; or, in a drawing with soft edges, whatever is bright."""
-    levels = pixels.max(2)
-    soft = np.count_nonzero(np.bincount(levels.ravel())) > _MOST_LABELS
-    return levels > (127 if soft else 0)
 
 
 def coco_mask(segmentation: Any, width: int, height: int) -> Mask:

@@ -34,6 +34,7 @@ class Marked:
     size: tuple[int, int] | None = None  # of the image that the boxes were drawn on
     relative: bool = False  # whether the boxes are shares of the width and height
     marks: list[Mark] = field(default_factory=list)
+    failed: bool = False  # whether the detector could not read it
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,14 @@ class BoxFile:
     path: Path
     pictures: list[Marked]
     usual_threshold: float = -math.inf
+
+    def __post_init__(self) -> None:
+        boxes = [mark.box for one in self.pictures if not one.relative for mark in one.marks]
+        if boxes and max(map(max, boxes)) <= _ROUNDING_SLACK:
+            raise ObjatlasError(
+                f"the boxes in {self.path} seem to be shares of the picture, but this format's are "
+                "in pixels: multiply them by each picture's width and height"
+            )
 
 
 def holds_boxes(path: Path) -> bool:
@@ -54,7 +63,12 @@ def read_box_file(path: Path) -> BoxFile:
     if not path.exists():
         raise ObjatlasError(f"{path} does not exist: check the path")
     if path.is_dir():
-        return BoxFile(path, [_voc(file, file.relative_to(path)) for file in _xml_files(path)])
+        if not (files := _xml_files(path)):
+            raise ObjatlasError(
+                f"{path} holds no Pascal VOC XML: give a folder that does, a COCO file, or "
+                "MegaDetector's output"
+            )
+        return BoxFile(path, [_voc(file, file.relative_to(path)) for file in files])
     if path.suffix.lower() == ".xml":
         return BoxFile(path, [_voc(path, Path(path.name))])
     try:
@@ -77,12 +91,19 @@ def _reading(path: Path, place: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise ObjatlasError(f"{place} of {path} lacks {error}: put it right") from None
-    except (TypeError, ValueError, AttributeError, OverflowError, ElementTree.ParseError) as error:
+    except (
+        TypeError,
+        ValueError,
+        AttributeError,
+        OverflowError,
+        LookupError,
+        SyntaxError,
+    ) as error:
         raise ObjatlasError(f"{place} of {path} is wrong ({error}): put it right") from None
 
 
 def _number(value: Any) -> float:
-    if not math.isfinite(number := float(value)):
+    if value is None or not math.isfinite(number := float(value)):
         raise ValueError(f"{value} is no finite number")
     return number
 
@@ -102,7 +123,9 @@ def _size(width: Any, height: Any) -> tuple[int, int] | None:
 
 
 def _coco(path: Path, data: dict[str, Any]) -> list[Marked]:
-    labels = {str(c["id"]): str(c.get("name", c["id"])) for c in data.get("categories") or []}
+    labels = {
+        str(c["id"]): str(c.get("name") or c["id"]).strip() for c in data.get("categories") or []
+    }
     pictures: dict[str, Marked] = {}
     for number, image in enumerate(data["images"], 1):
         with _reading(path, f"image {number}"):
@@ -129,12 +152,6 @@ def _coco(path: Path, data: dict[str, Any]) -> list[Marked]:
                     entry.get("segmentation"),
                 )
             )
-    boxes = [mark.box for marked in pictures.values() for mark in marked.marks]
-    if boxes and max(map(max, boxes)) <= _ROUNDING_SLACK:
-        raise ObjatlasError(
-            f"the boxes in {path} seem to be shares of the picture, but COCO's are in pixels: "
-            "multiply them by each picture's width and height"
-        )
     return list(pictures.values())
 
 
@@ -142,10 +159,8 @@ def _megadetector(path: Path, data: dict[str, Any]) -> Iterator[Marked]:
     labels = dict(data.get("detection_categories") or {})
     for number, image in enumerate(data["images"], 1):
         with _reading(path, f"image {number}"):
-            if image.get("failure"):
-                continue
-            marked = Marked((str(image["file"]),), relative=True)
-            for entry in image["detections"] or []:
+            marked = Marked((str(image["file"]),), relative=True, failed=bool(image.get("failure")))
+            for entry in [] if marked.failed else image["detections"] or []:
                 box, category = _corners(entry["bbox"]), str(entry.get("category", ""))
                 if max(box) > 2:
                     raise ValueError("its boxes are in pixels, and MegaDetector's run from 0 to 1")
@@ -155,7 +170,9 @@ def _megadetector(path: Path, data: dict[str, Any]) -> Iterator[Marked]:
 
 
 def _xml_files(folder: Path) -> list[Path]:
-    return sorted(file for file in folder.rglob("[!.]*.[xX][mM][lL]") if file.is_file())
+    """Other programs leave XML beside pictures too."""
+    files = sorted(file for file in folder.rglob("[!.]*.[xX][mM][lL]") if file.is_file())
+    return [file for file in files if b"<annotation" in file.read_bytes().replace(b"\0", b"")]
 
 
 def _voc(path: Path, relative: Path) -> Marked:

@@ -75,6 +75,8 @@ def given_cuts(
             "given twice": len(sure) - len(boxes),
         }.items():
             left_out[f"left out, boxes {why}"] += [path] * count
+        cut_short = "boxes cut to their picture (is each x, y, width and height?)"
+        left_out[cut_short] += [path] * marks.overrunning(path, *sizes[content])
         in_order = dict.fromkeys(mark.box for mark in sure)
         cuts[content] += [Cut(boxes[box], box, path=path) for box in in_order]
     notes = [

@@ -17,7 +17,7 @@ from objatlas.core.types import Box, Floats, Mask, Pixels
 from objatlas.imaging.masks import mask_box, pack_mask
 from objatlas.imaging.reader import Picture, View, decoder_settings, pack_thumbnail
 from objatlas.objects.crops import crop, sharp_size, squeezed
-from objatlas.pipeline.encode import PictureEncoder
+from objatlas.pipeline.encode import PictureEncoder, read_file
 from objatlas.pipeline.progress import progress_bar
 from objatlas.store.records import CONTENT_BYTES, Content, Encoded, Entry
 
@@ -103,7 +103,7 @@ def _read(source: Path, job: Job, encoder: PictureEncoder) -> list[_Piece]:
         size = sharp_size(cut.extent(job.size), job.size, side, encoder.describer.view.size)
         by_view[View(size, square=False, detailed=True)].append(cut)
     for view, cuts in by_view.items():
-        entry, picture = encoder.read(source, job.entry.path, view)
+        entry, picture = read_file(source, job.entry.path, view, encoder.options.max_pixels)
         if picture is None:
             return [_Piece(entry)]
         if entry != job.entry or not entry.content:

@@ -12,7 +12,7 @@ from objatlas.core.types import Lattice, Prototypes
 from objatlas.pipeline.box_files import read_box_file
 from objatlas.pipeline.cutting import objects_key
 from objatlas.pipeline.encode import PictureEncoder
-from objatlas.pipeline.findings import update_findings
+from objatlas.pipeline.findings import inherited, update_findings
 from objatlas.pipeline.ingest import ingest_pictures
 from objatlas.pipeline.listing import Listing
 from objatlas.pipeline.marks import Marks
@@ -22,7 +22,8 @@ from objatlas.pipeline.scan import scan
 from objatlas.pipeline.vectors import VECTORS_KEY, ingest_vectors, is_vector_file, read_vectors
 from objatlas.store.catalogue import Catalogue
 from objatlas.store.folder import record_source, refuse_foreign, refuse_other_source, writing
-from objatlas.store.records import Content, Entry, printable
+from objatlas.store.ledger import Ledger
+from objatlas.store.records import Entry, printable
 from objatlas.store.shards import Shards
 
 
@@ -34,7 +35,7 @@ class Run:
     gone: int  # files whose path and content have both left the source
     repaired_shards: int
     regrouped: bool
-    notes: tuple[str, ...] = ()  # on given boxes that were left out
+    notes: tuple[str, ...] = ()  # on given boxes or labels that were left out
 
 
 def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, moved: bool) -> Run:
@@ -76,9 +77,7 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
             shards.damaged += members.damaged
         del encoder  # The grouping reuses the model's memory.
         with catalogue.transaction():
-            kept = _update_grouping(
-                out, catalogue, members, set(before.keys), set(now.keys), options, keeping
-            )
+            kept = _update_grouping(out, catalogue, members, before, now, options, keeping)
             if now.entries != before.entries:
                 catalogue.replace_entries(now.entries)
                 catalogue.set(drawn=False)
@@ -86,8 +85,10 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
                 catalogue.replace_findings(now.findings)
                 catalogue.set(drawn=False)
             record_source(out, catalogue, source)
-            catalogue.set(model=model, encoding=keys[0], grouping=keys[1])
-        draw_pictures(out, catalogue, shards, members)
+            catalogue.set(
+                model=model, encoding=keys[0], grouping=keys[1], revision=catalogue.revision() + 1
+            )
+        draw_pictures(out, catalogue, (shards, members))
     gone, regrouped = _count_gone(before.entries, now.entries), bool(before.keys) and not kept
     return Run(encoded, gone, shards.damaged, regrouped, tuple(notes))
 
@@ -117,8 +118,8 @@ def _update_grouping(
     folder: Path,
     catalogue: Catalogue,
     shards: Shards,
-    contents_before: set[Content],
-    contents: set[Content],
+    before: Listing,
+    now: Listing,
     options: Options,
     keeping: bool,
 ) -> bool:
@@ -126,10 +127,12 @@ def _update_grouping(
 
     Storing words commits, so it comes before every write that belongs to the new result.
     """
-    settings = catalogue.settings()
+    settings, contents = catalogue.settings(), set(now.keys)
     earlier = catalogue.assignments() if keeping else {}
     if shards.encoding == VECTORS_KEY and contents.isdisjoint(earlier):
         earlier = {}  # The file was replaced, perhaps from another space. Pictures may come back.
+    if earlier and now.object_source == "given":
+        earlier = inherited(before, now, earlier) | earlier
     histograms, same_space = None, True
     if options.recipe == "bof":
         from objatlas.pipeline.words import Histograms, outgrown
@@ -140,15 +143,23 @@ def _update_grouping(
         else:
             histograms = Histograms.learn(folder, catalogue, shards, sorted(contents), options)
         shards.damaged += histograms.words.shards.damaged
-    if contents and (not earlier or contents != contents_before):
+    if contents and (not earlier or contents != set(before.keys)):
         from objatlas.pipeline.group import group  # Only now is torch worth its import time.
 
         earlier_map = stored_map(settings) if earlier else None
         if earlier_map and not same_space:  # Its cells still hold, but not its weights.
             earlier_map = Prototypes(earlier_map.centres[:, :0], earlier_map.lattice)
-        assignments, layout = group(contents, shards, histograms, options, earlier, earlier_map)
+        steps = catalogue.steps()
+        grouped_at = settings.get("grouped_at", 0) if earlier else len(steps)
+        ledger = Ledger(steps, grouped_at)
+        verdicts = Listing(
+            now.entries, {}, now.findings, now.object_source, ledger
+        ).verdicts_by_key()
+        assignments, layout = group(
+            contents, shards, histograms, options, earlier, earlier_map, verdicts, ledger.first_free
+        )
         catalogue.replace_assignments(assignments)
-        catalogue.set(drawn=False, **map_settings(layout))
+        catalogue.set(drawn=False, grouped_at=grouped_at, **map_settings(layout))
         catalogue.set(**histograms.settings() if histograms else {})
     elif not earlier:  # No picture has an object.
         catalogue.replace_assignments({})

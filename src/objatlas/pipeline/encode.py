@@ -124,7 +124,9 @@ class PictureEncoder:
         ):
             read = map_ahead(
                 readers,
-                lambda path: self.read(source, path, describer.view, known),
+                lambda path: read_file(
+                    source, path, describer.view, self.options.max_pixels, known
+                ),
                 paths,
                 2 * max(threads, describer.batch_size),
             )
@@ -134,23 +136,6 @@ class PictureEncoder:
                 for outcome in batch:
                     yield outcome
                     advance()
-
-    def read(
-        self, source: Path, path: str, view: View, known: Container[Content] = ()
-    ) -> tuple[Entry, Picture | None]:
-        """Call it inside `decoder_settings`. A file that fails has a reason and no picture."""
-        try:
-            with (source / path).open("rb") as file:
-                picture = PictureFile(file, view, self.options.max_pixels)
-                position = file.tell()
-                file.seek(0)
-                content = hashlib.file_digest(file, "sha256").digest()[:CONTENT_BYTES]
-                file.seek(position)
-                return Entry(path, content), None if content in known else picture.read()
-        except OSError as error:
-            return Entry(path, None, f"cannot be read: {error.strerror}"), None
-        except UnreadableImageError as error:
-            return Entry(path, None, printable(" ".join(str(error).split()))), None
 
     def _encode(self, batch: list[tuple[Entry, Picture | None]]) -> list[Outcome]:
         pictures = [picture for _, picture in batch if picture]
@@ -164,6 +149,24 @@ class PictureEncoder:
                 encoded = Encoded(entry.content, vector, *kept, regions)
             outcomes.append(Outcome(entry, encoded))
         return outcomes
+
+
+def read_file(
+    source: Path, path: str, view: View, max_pixels: int, known: Container[Content] = ()
+) -> tuple[Entry, Picture | None]:
+    """Call it inside `decoder_settings`. A file that fails has a reason and no picture."""
+    try:
+        with (source / path).open("rb") as file:
+            picture = PictureFile(file, view, max_pixels)
+            position = file.tell()
+            file.seek(0)
+            content = hashlib.file_digest(file, "sha256").digest()[:CONTENT_BYTES]
+            file.seek(position)
+            return Entry(path, content), None if content in known else picture.read()
+    except OSError as error:
+        return Entry(path, None, f"cannot be read: {error.strerror}"), None
+    except UnreadableImageError as error:
+        return Entry(path, None, printable(" ".join(str(error).split()))), None
 
 
 def _batches(

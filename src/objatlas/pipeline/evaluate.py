@@ -22,12 +22,10 @@ from objatlas.pipeline.path_index import PathIndex
 from objatlas.pipeline.result import Result
 from objatlas.pipeline.scan import scan
 from objatlas.pipeline.stored import Stored
-from objatlas.pipeline.truth_table import Claim, read_claims
+from objatlas.pipeline.truth_table import Claim, classes_by_path, read_claims
 from objatlas.pipeline.vectors import is_vector_file, load_array
 from objatlas.store.records import printable
 
-# How spreadsheets, R and pandas write a missing value.
-_NO_CLASS = {"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"}
 _TEST_SHARE, _MOST_SPLIT = 0.4, 10_000
 _NO_CATEGORY = -1
 
@@ -90,7 +88,7 @@ def evaluate(
                 f"{other!r} and {name!r} count as two classes: respell one if they are the same"
             )
     levels = [
-        [level[member.id] if member else _NO_CATEGORY for member, _ in labelled]
+        [level.get(member.id, _NO_CATEGORY) if member else _NO_CATEGORY for member, _ in labelled]
         for level in result.levels().values()
     ]
     scores |= clustering_scores(true, found) | {
@@ -124,7 +122,7 @@ def _classes(
 ) -> list[tuple[Member | None, str]]:
     """Each picture's class, with the picture or its best object. It adds to scores and notes."""
     index = PathIndex(entry.path for entry in result.entries)
-    classes, strays = _match(_claims(result, truth, index, column), index)
+    classes, strays = classes_by_path(_claims(result, truth, index, column), index, "the truth")
     last_row = str(len(result.entries))
     if not result.has_pictures and "0" not in classes and any(c.path == last_row for c in strays):
         raise ObjatlasError("the truth seems to number the rows from 1: number them from 0")
@@ -141,7 +139,9 @@ def _classes(
     if unlabelled := len(result.contents) - len(scored):
         notes.append(f"images with no class in the truth are left out: {unlabelled}")
     if empty := sum(member is None for member, _ in scored):
-        notes.append(f"images with no object count as category {_NO_CATEGORY}: {empty}")
+        notes.append(
+            f"images that are rejected or have no object count as category {_NO_CATEGORY}: {empty}"
+        )
     scores |= {
         "images": len(scored),
         "images_without_truth": unlabelled,
@@ -156,10 +156,10 @@ def _held_out_scores(stored: Stored, labelled: list[tuple[Member, str]]) -> dict
     There are none if no class is large enough to split.
     """
     result = stored.result
-    originals = {result.assignment(member).original: label for member, label in labelled}
+    originals = {result.assignment(m).original: (label, m.category) for m, label in labelled}
     contents = sorted(originals)[:_MOST_SPLIT]
-    true = np.array([originals[content] for content in contents])
-    found = np.array([result.assignments[content].category for content in contents])
+    true = np.array([originals[content][0] for content in contents])
+    found = np.array([originals[content][1] for content in contents])
     is_test = np.zeros(len(true), bool)
     for members in group_members(np.unique(true, return_inverse=True)[1]):
         is_test[members[: round(_TEST_SHARE * len(members))]] = True
@@ -208,24 +208,3 @@ def _claims(
             f"{truth} has no class folders: put each class in a subfolder, or give a CSV"
         )
     return [Claim(path, path, path.partition("/")[0]) for path in paths]
-
-
-def _match(claims: list[Claim], index: PathIndex) -> tuple[dict[str, str], list[Claim]]:
-    """Each path's class, and the claims that name no item."""
-    classes: dict[str, str] = {}
-    strays = []
-    for claim in claims:
-        paths, label = index.matches(claim.path), unicodedata.normalize("NFC", claim.label)
-        if not paths:
-            strays.append(claim)
-        elif len(paths) > 1:
-            raise ObjatlasError(
-                f"{claim.place} of the truth names {claim.path!r}, which could be {paths[0]!r} or "
-                f"{paths[1]!r}: give its whole path below the source folder"
-            )
-        elif label not in _NO_CLASS and classes.setdefault(paths[0], label) != label:
-            raise ObjatlasError(
-                f"{claim.place} of the truth gives {paths[0]!r} the class {label!r}, but it "
-                f"already has {classes[paths[0]]!r}: keep one of the two"
-            )
-    return classes, strays

@@ -5,6 +5,9 @@ from contextlib import closing
 from itertools import count, takewhile
 from pathlib import Path
 
+import numpy as np
+
+from objatlas.core.boxes import box_overlaps
 from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Pixels
 from objatlas.imaging.masks import mask_box, unpack_mask
@@ -14,8 +17,9 @@ from objatlas.pipeline.encode import PictureEncoder
 from objatlas.pipeline.ingest import checkpoints
 from objatlas.pipeline.listing import Listing
 from objatlas.pipeline.marks import Marks
+from objatlas.pipeline.overlay import SAME_OBJECT
 from objatlas.pipeline.progress import progress_bar
-from objatlas.store.records import Content, Entry, Findings, Sighting
+from objatlas.store.records import Assignment, Content, Entry, Findings, Sighting
 from objatlas.store.shards import Shards
 
 _LATER_PIECE = 0.9  # Each smaller piece of a region scores this share of the one before.
@@ -62,14 +66,32 @@ def update_findings(
     def mask(id: Content) -> Pixels:
         return objects.regions(id, "mask")["mask"]
 
-    findings = dict(earlier)
+    findings, examined = dict(earlier), examined_of(entries, marks)
     for content, original in originals.items():
         if content in cuts:
             seen = sightings_of(content, sizes[content], cuts[content], objects, mask)
-            findings[content] = Findings(original, seen)
+            findings[content] = Findings(original, seen, content in examined)
         else:
             findings[content] = earlier[content]._replace(original=original)
     return Listing(entries, {}, findings, encoder.objects), notes
+
+
+def inherited(
+    before: Listing, now: Listing, earlier: Mapping[Content, Assignment]
+) -> dict[Content, Assignment]:
+    """A box that the user has only adjusted keeps the place of the one that it was."""
+    places = {}
+    for picture, findings in now.findings.items():
+        old = before.findings.get(picture, findings).sightings
+        for new in (seen for seen in findings.sightings if seen.object not in earlier and old):
+            overlaps = box_overlaps(np.array([new.box]), np.array([seen.box for seen in old]))[0]
+            if overlaps.max() >= SAME_OBJECT and (best := old[overlaps.argmax()].object) in earlier:
+                places[new.object] = earlier[best]
+    return places
+
+
+def examined_of(entries: list[Entry], marks: Marks | None) -> set[Content | None]:
+    return {entry.content for entry in entries if not marks or entry.path in marks.by_path}
 
 
 def skipping(entries: list[Entry], reasons: Mapping[str, str]) -> list[Entry]:

@@ -11,6 +11,7 @@ import numpy as np
 from objatlas.categories.auto import Collection, find_categories, other_levels
 from objatlas.categories.classifier import Classifier
 from objatlas.categories.growth import NEW, extend_labels
+from objatlas.categories.guided import FREE, follow, refine
 from objatlas.categories.layout import grow_map, map_of_cells, place_on_map, train_map
 from objatlas.categories.outliers import belonging, oddness
 from objatlas.categories.space import Space
@@ -23,6 +24,7 @@ from objatlas.numeric.groups import group_means, numbered_by_size
 from objatlas.pipeline.copies import by_seniority, originals_of
 from objatlas.pipeline.progress import progress_bar
 from objatlas.pipeline.words import Histograms
+from objatlas.store.ledger import GUESSED, Verdict
 from objatlas.store.records import Assignment, Content
 from objatlas.store.shards import Shards
 
@@ -35,10 +37,13 @@ def group(
     options: Options,
     earlier: Mapping[Content, Assignment],
     earlier_map: Prototypes | None,
+    verdicts: Mapping[Content, Verdict],
+    first_free: int,
 ) -> tuple[dict[Content, Assignment], Prototypes]:
     """Assign all contents. Those in `earlier` keep their category, confidence and cell.
 
     An earlier map with no weights is from another space, and gets them from its members.
+    `verdicts` are from people's edits, which use no category from `first_free` up.
     """
     device = choose_device(options.device)
     with progress_bar("Finding categories", 4, options.progress) as advance:
@@ -61,15 +66,24 @@ def group(
         advance()
 
         is_new = known == NEW
-        first_free = max((assignment.category + 1 for assignment in earlier.values()), default=0)
+        first_free = max(
+            [first_free, *(assignment.category + 1 for assignment in earlier.values())]
+        )
+        edited = np.array([verdicts.get(ordered[i], (FREE, GUESSED))[:2] for i in distinct])
+        anchors = np.where(edited[:, 1] > GUESSED, edited[:, 0], FREE)
         if is_new.all():
-            labels = first_free + _first_labels(collection, rows, options)
-        elif is_new.any():
+            labels = clusters = first_free + _first_labels(collection, rows, options)
+            if (anchors != FREE).any():
+                labels = follow(collection.points, clusters, anchors)
+                labels = refine(collection.points, labels, clusters, anchors != FREE)
+        else:
+            labels = np.where(edited[:, 0] == FREE, known, edited[:, 0])
+        if (labels == NEW).any():
             later = np.array([c in earlier and earlier[c].joined_later for c in ordered], bool)
             may_found = None if options.categories else first_free
-            labels = extend_labels(collection, known, later[distinct], may_found)
-        else:
-            labels = known
+            labels = extend_labels(
+                collection, labels, later[distinct] & (anchors == FREE), may_found
+            )
         dense = np.unique(labels, return_inverse=True)[1]
         advance()
 
@@ -96,9 +110,12 @@ def group(
     assignments = dict(earlier)
     for content, original, i in zip(ordered, originals, places, strict=True):
         label, (row, col) = int(labels[i]), cells[i]
-        fresh = Assignment(label, float(confidence[i]), row, col, content, label < first_free)
+        fresh = Assignment(
+            label, float(confidence[i]), row, col, content, bool(earlier) and label < first_free
+        )
         # An original comes before its copies, which take its place.
-        placed = earlier.get(content) or assignments.get(ordered[original]) or fresh
+        copied = assignments.get(ordered[original], fresh)._replace(category=label)
+        placed = earlier.get(content, copied)
         assignments[content] = placed._replace(
             original=ordered[original], oddness=float(odd[i]), levels=levels[i]
         )

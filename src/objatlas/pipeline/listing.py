@@ -8,12 +8,14 @@ from typing import Any, Literal
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import ObjectSource
 from objatlas.core.types import Box
-from objatlas.store.records import Assignment, Content, Entry, Findings, Sighting
+from objatlas.pipeline.overlay import Seen, corrected
+from objatlas.store.ledger import CONFIRMED, GUESSED, REJECTED, Ledger, Subject, Verdict
+from objatlas.store.records import Assignment, Content, Entry, Findings
 
 UNSURE_BELOW = 0.7
 UNSURE_SCORE_BELOW = 0.5
 OUTLIER_ABOVE = 3.0
-NO_OBJECT = "no object"
+NO_OBJECT, NOT_COVERED, REJECTION = "no object", "not covered by the box file", "rejected"
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +23,7 @@ class Item:
     """One file, or one row of vectors. A skipped file has only a path and a reason.
 
     Where objects are grouped, a picture has the category of its best one, or none and the reason
-    "no object".
+    "no object". One that a person has rejected has none either, and the reason "rejected".
     """
 
     path: str
@@ -75,12 +77,11 @@ class Object:
 Member = Item | Object  # whichever is grouped
 
 
-def category_name(category: int) -> str:
-    return f"category-{category:03}"
-
-
 class Listing:
-    """`home` is the project in which originals are to be named, if these files are not its own."""
+    """What was computed, as the edits in `ledger` have corrected it.
+
+    `home` is the project in which originals are to be named, if these files are not its own.
+    """
 
     def __init__(
         self,
@@ -88,10 +89,11 @@ class Listing:
         assignments: Mapping[Content, Assignment],
         findings: Mapping[Content, Findings],
         object_source: ObjectSource | None,
+        ledger: Ledger | None = None,
         home: "Listing | None" = None,
     ) -> None:
         self.entries, self.assignments, self.findings = entries, assignments, findings
-        self.object_source, self._home = object_source, home
+        self.object_source, self.ledger, self._home = object_source, ledger or Ledger(), home
         self.contents = {entry.path: entry.content for entry in entries if entry.content}
 
     def require_objects(self) -> None:
@@ -101,60 +103,110 @@ class Listing:
                 "objatlas discover --objects"
             )
 
-    def sightings(self, path: str) -> Sequence[Sighting]:
+    def all_seen(self, path: str) -> list[Seen]:
+        """A file's objects, with those that a person has rejected or deleted."""
+        content = self.contents[path]
+        own = [s for s in self.findings[content].sightings if s.path in (None, path)]
+        return corrected(content, own, self.ledger)
+
+    def sightings(self, path: str) -> Sequence[Seen]:
         return self._sightings[path] if self.object_source else ()
 
     @cached_property
-    def _sightings(self) -> dict[str, list[Sighting]]:
+    def _sightings(self) -> dict[str, list[Seen]]:
         return {
-            path: [s for s in self.findings[content].sightings if s.path in (None, path)]
-            for path, content in self.contents.items()
+            path: [seen for seen in self.all_seen(path) if not self._is_out(seen.subject)]
+            for path in self.contents
         }
 
+    def _is_out(self, subject: Subject) -> bool:
+        return subject in self.ledger.verdicts and self.ledger.verdicts[subject][1] >= REJECTED
+
+    def forget(self) -> None:
+        """Drop what was worked out from the ledger, which has moved on."""
+        for name in ("_sightings", "originals", "items", "objects", "members", "keys"):
+            self.__dict__.pop(name, None)
+
+    def is_unsure(self, state: Any, confidence: Any, score: Any) -> Any:
+        """For numbers, or for arrays of them."""
+        faint = (score < UNSURE_SCORE_BELOW) & (self.object_source == "found")
+        return (state < CONFIRMED) & (faint | (confidence < UNSURE_BELOW))
+
+    def why_empty(self, path: str) -> str:
+        """A picture that nobody has looked at is not known to be empty."""
+        looked = self.findings[self.contents[path]].examined
+        return NO_OBJECT if looked or self.all_seen(path) else NOT_COVERED
+
+    def verdict(self, key: Content, subject: Subject) -> Verdict:
+        if subject in self.ledger.verdicts:
+            return self.ledger.verdicts[subject]
+        return self.assignments[key].category, GUESSED, self.assignments[key].confidence
+
+    def placed(self, key: Content, subject: Subject) -> Assignment:
+        """A box that a person drew was never grouped, and lies where its category does."""
+        if key in self.assignments:
+            return self.assignments[key]
+        category = self.ledger.verdicts[subject][0]
+        return Assignment(category, 1.0, *self._heartlands.get(category, (0, 0)), key)
+
     @cached_property
-    def _originals(self) -> dict[Content, str]:
+    def _heartlands(self) -> dict[int, tuple[int, int]]:
+        surest_last = sorted(self.assignments.values(), key=lambda a: a.confidence)
+        return {a.category: (a.map_row, a.map_col) for a in surest_last}
+
+    @cached_property
+    def originals(self) -> dict[Content, str]:
         """Ids by content. Of identical files, the one with the shortest path is the original."""
         if self._home:
-            return self._home._originals
+            return self._home.originals
         originals = {}
         for path in sorted(self.contents, key=lambda path: (len(path), path), reverse=True):
             originals[self.contents[path]] = path
-            originals |= {s.object: f"{path}#{n}" for n, s in enumerate(self.sightings(path))}
+            originals |= {s.key: f"{path}#{n}" for n, s in enumerate(self.sightings(path))}
         return originals
 
-    def _placement(self, key: Content, id: str, score: float = 1.0) -> dict[str, Any]:
-        assignment = self.assignments[key]
-        confidence, original = round(assignment.confidence, 4), assignment.original
-        doubtful = self.object_source == "found" and score < UNSURE_SCORE_BELOW
+    def _placement(
+        self, key: Content, subject: Subject, id: str, score: float = 1
+    ) -> dict[str, Any]:
+        assignment = self.placed(key, subject)
+        category, state, confidence = self.verdict(key, subject)
+        confidence, human = round(confidence, 4), state >= CONFIRMED
         return {
-            "category": assignment.category,
-            "name": category_name(assignment.category),
+            "category": category,
+            "name": self.ledger.name(category),
             "confidence": confidence,
-            "unsure": confidence < UNSURE_BELOW or doubtful,
+            "unsure": self.is_unsure(state, confidence, score),
             "map_row": assignment.map_row,
             "map_col": assignment.map_col,
-            "duplicate_of": self._other_than(id, original),
-            "label_source": "machine",
+            "duplicate_of": self._other_than(id, assignment.original),
+            "label_source": "human" if human else "machine",
             "outlier": assignment.oddness > OUTLIER_ABOVE,
         }
 
     def _other_than(self, id: str, original: Content) -> str | None:
-        found = self._originals.get(original)
+        found = self.originals.get(original)
         return None if found == id else found
 
     def _item(self, entry: Entry) -> Item:
         path, content, reason = entry
         if content is None:
             return Item(path, "skipped", reason)
+        if not self.object_source and not self._is_out(content):
+            return Item(path, "ok", **self._placement(content, content, path))
+        held = self.findings[content] if self.object_source else self.assignments[content]
+        bare = Item(path, "ok", unsure=False, duplicate_of=self._other_than(path, held.original))
         if not self.object_source:
-            return Item(path, "ok", **self._placement(content, path))
-        copied = self._other_than(path, self.findings[content].original)
+            return replace(bare, reason=REJECTION, label_source="human")
         if not (seen := self.sightings(path)):
-            return Item(
-                path, "ok", NO_OBJECT, unsure=False, label_source="machine", duplicate_of=copied
+            if (reason := self.why_empty(path)) == NOT_COVERED:
+                return replace(bare, reason=reason, unsure=True)
+            return replace(
+                bare, reason=reason, label_source="human" if self.all_seen(path) else "machine"
             )
-        best = Item(path, "ok", **self._placement(seen[0].object, path, seen[0].score))
-        return replace(best, duplicate_of=copied)
+        best = Item(
+            path, "ok", **self._placement(seen[0].key, seen[0].subject, path, seen[0].score)
+        )
+        return replace(best, duplicate_of=bare.duplicate_of)
 
     @cached_property
     def items(self) -> list[Item]:
@@ -163,27 +215,48 @@ class Listing:
     @cached_property
     def objects(self) -> list[Object]:
         return [
-            Object(path, *box, score, number=n, **self._placement(id, f"{path}#{n}", score))
+            Object(
+                path, *box, score, number=n, **self._placement(key, subject, f"{path}#{n}", score)
+            )
             for path in self.contents
-            for n, (id, box, score, _) in enumerate(self.sightings(path))
+            for n, (key, box, score, subject) in enumerate(self.sightings(path))
         ]
 
     @cached_property
     def members(self) -> Sequence[Member]:
-        """What is grouped: the objects, or else the readable items."""
-        return self.objects if self.object_source else [i for i in self.items if i.status == "ok"]
+        """What is in the categories: the objects, or else the readable items, less the rejected."""
+        return (
+            self.objects
+            if self.object_source
+            else [i for i in self.items if i.category is not None]
+        )
 
     @cached_property
     def keys(self) -> list[Content]:
-        """What each of the members is stored under."""
+        """What each object, or else each readable item, is stored under."""
         if not self.object_source:
             return list(self.contents.values())
-        return [sighting.object for path in self.contents for sighting in self.sightings(path)]
+        return [seen.key for path in self.contents for seen in self.sightings(path)]
 
     def key(self, member: Member) -> Content:
         if isinstance(member, Object):
-            return self.sightings(member.path)[member.number].object
+            return self.sightings(member.path)[member.number].key
+        return self.contents[member.path]
+
+    def subject(self, member: Member) -> Subject:
+        if isinstance(member, Object):
+            return self.sightings(member.path)[member.number].subject
         return self.contents[member.path]
 
     def assignment(self, member: Member) -> Assignment:
-        return self.assignments[self.key(member)]
+        return self.placed(self.key(member), self.subject(member))
+
+    def verdicts_by_key(self) -> dict[Content, Verdict]:
+        """Those in the ledger that are about present members."""
+        if not self.ledger.verdicts:
+            return {}
+        pairs = [(content, content) for content in self.contents.values()]
+        if self.object_source:
+            pairs = [(s.key, s.subject) for path in self.contents for s in self.sightings(path)]
+        verdicts = self.ledger.verdicts
+        return {key: verdicts[s] for key, s in pairs if s in verdicts and not self._is_out(s)}

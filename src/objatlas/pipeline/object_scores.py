@@ -8,8 +8,9 @@ import numpy as np
 
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.types import Mask
-from objatlas.imaging.masks import coco_mask, drawn_mask
-from objatlas.imaging.reader import decoder_settings, read_picture
+from objatlas.imaging.mask_files import read_mask
+from objatlas.imaging.masks import coco_mask
+from objatlas.imaging.reader import decoder_settings
 from objatlas.metrics.detection import Comparison, detection_scores, mask_overlap
 from objatlas.pipeline.box_files import BoxFile, Marked, read_box_file
 from objatlas.pipeline.listing import Object
@@ -52,8 +53,11 @@ class ObjectJudge:
         """Returns each object that matches a true box, with that box's class."""
         marks, paths = self._match(read_box_file(truth))
         comparisons, matched = [], []
+        if marks.file.usual_threshold > 0:
+            self.notes.append(f"a detector's boxes count as true from {marks.file.usual_threshold}")
         for path in paths:
             found, true = self._objects[path], marks.on(path, *self._stored.size(path))
+            true = [mark for mark in true if mark.score >= marks.file.usual_threshold]
             comparison = Comparison(
                 np.array([one.box for one in found], float).reshape(-1, 4),
                 np.array([one.score for one in found]),
@@ -74,7 +78,9 @@ class ObjectJudge:
     def _outlined(self, marks: Marks, paths: list[str]) -> Iterator[tuple[str, Mask]]:
         for path in paths:
             marked = marks.by_path[path]
-            if marked.marks and all(mark.segmentation for mark in marked.marks):
+            if marked.marks and all(
+                mark.segmentation and any(mark.segmentation) for mark in marked.marks
+            ):
                 size = marked.size or self._stored.size(path)
                 union = np.zeros(size[::-1], bool)
                 try:
@@ -99,9 +105,14 @@ class ObjectJudge:
         marks, paths = self._match(BoxFile(folder, [Marked(both) for both in names]))
 
         def read(path: str) -> Mask:
-            drawing = read_picture(folder / marks.by_path[path].names[0])
-            marks.refuse_other_shape(path, (drawing.width, drawing.height), self._stored.size(path))
-            return drawn_mask(drawing.pixels)
+            file = folder / marks.by_path[path].names[0]
+            if file.resolve() == (self._stored.source / path).resolve():
+                raise ObjatlasError(
+                    f"{folder} holds the pictures themselves: give their masks or classes"
+                )
+            mask = read_mask(file)
+            marks.refuse_other_shape(path, (len(mask[0]), len(mask)), self._stored.size(path))
+            return mask
 
         with decoder_settings():
             self._score_masks((path, read(path)) for path in paths)

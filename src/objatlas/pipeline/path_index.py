@@ -15,9 +15,11 @@ def _parts(path: str) -> tuple[str, ...]:
     return tuple(part.strip() for part in parts if part.strip() not in ("", "."))
 
 
-def ends_with(path: str, ending: str) -> bool:
-    last = _parts(ending)
-    return _parts(path)[-len(last) :] == last
+def shared_folders(path: str, name: str) -> tuple[int, bool]:
+    """On how many folders above the file the two agree, and whether they differ above those."""
+    pairs = list(zip(*(_parts(text.casefold())[-2::-1] for text in (path, name)), strict=False))
+    agreeing = next((n for n, (a, b) in enumerate(pairs) if a != b), len(pairs))
+    return agreeing, agreeing < len(pairs)
 
 
 class PathIndex:

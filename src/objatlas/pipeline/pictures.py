@@ -12,8 +12,12 @@ from objatlas.figures.sheet import COLUMNS, draw_sheet
 from objatlas.imaging.reader import unpack_thumbnail
 from objatlas.pipeline.listing import UNSURE_SCORE_BELOW, Member, Object
 from objatlas.pipeline.result import Category, Result
+from objatlas.pipeline.stored import Stored
 from objatlas.store.catalogue import Catalogue
 from objatlas.store.files import PARTIAL_SUFFIX, written_whole
+from objatlas.store.folder import writing
+from objatlas.store.ledger import automatic_name
+from objatlas.store.records import one_line
 from objatlas.store.shards import Shards
 
 MAP_NAME = "map.jpg"
@@ -29,8 +33,18 @@ _DRAWN = (
 )
 
 
-def draw_pictures(folder: Path, catalogue: Catalogue, pictures: Shards, members: Shards) -> None:
-    """Draw them all if the result has changed, else only those that are missing."""
+def redraw(folder: Path) -> None:
+    with writing(folder) as catalogue:
+        draw_pictures(folder, catalogue)
+
+
+def draw_pictures(
+    folder: Path, catalogue: Catalogue, opened: tuple[Shards, Shards] | None = None
+) -> None:
+    """Draw them all if the result has changed, else only those that are missing.
+
+    `opened` are the shards of the pictures and of the members, if they are checked already.
+    """
     result = Result(folder, catalogue)
     sheets = folder / SHEETS_NAME
     if not result.settings["drawn"]:
@@ -38,8 +52,12 @@ def draw_pictures(folder: Path, catalogue: Catalogue, pictures: Shards, members:
             for stale in folder.glob(pattern):
                 stale.unlink()
 
+    stored = Stored(folder, result)
+    if opened:
+        stored.pictures, stored.members = opened
+
     def thumbnail(member: Member) -> bytes:
-        return members.thumbnail(result.key(member))
+        return stored.thumbnail(result.key(member))
 
     def save_sheet(
         path: Path, category: int | None, title: str, parts: dict[str, list[Member]]
@@ -61,13 +79,18 @@ def draw_pictures(folder: Path, catalogue: Catalogue, pictures: Shards, members:
         sheets.mkdir(exist_ok=True)
         for category in result.categories:
             noun = "object" if result.object_source else "picture"
-            title = f"{category.name}: {category.size} {noun}{'s' * (category.size > 1)}"
-            save_sheet(sheets / f"{category.name}.jpg", category.id, title, _samples(category))
+            title = f"{one_line(category.name)}: {category.size} {noun}{'s' * (category.size > 1)}"
+            save_sheet(
+                sheets / f"{automatic_name(category.id)}.jpg",
+                category.id,
+                title,
+                _samples(category),
+            )
         if outliers := result.outliers():
             parts = {"oddest first": outliers[: 4 * COLUMNS]}
             save_sheet(sheets / _OUTLIERS_NAME, None, f"outliers: {len(outliers)}", parts)
     if result.object_source and not (sheets / _BOXES_NAME).exists():
-        _save(_boxes_sheet(result, pictures), sheets / _BOXES_NAME)
+        _save(_boxes_sheet(result, stored.pictures), sheets / _BOXES_NAME)
     with catalogue.transaction():
         catalogue.set(drawn=True)
 

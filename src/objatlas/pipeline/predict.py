@@ -38,8 +38,8 @@ def predict(
     if bool(options.boxes) != (result.object_source == "given"):
         made, remedy = ("without", "leave it out") if options.boxes else ("with", "give it too")
         raise UsageError(f"this project was made {made} --boxes: {remedy}")
-    if not result.keys:
-        raise ObjatlasError("this project has no objects, and so no categories to predict")
+    if not result.members:
+        raise ObjatlasError("this project has no categories to predict: all are empty")
     if result.has_pictures:
         files, marks = scan(source), None
         if options.boxes:
@@ -52,7 +52,9 @@ def predict(
         **result.assignments,
         **_assign(stored, new.vectors, choose_device(options.device)),
     }
-    return Listing(new.entries, assignments, new.findings, result.object_source, result), new.notes
+    return Listing(
+        new.entries, assignments, new.findings, result.object_source, result.ledger, result
+    ), new.notes
 
 
 def _rows(stored: Stored, source: Path) -> Described:
@@ -72,10 +74,14 @@ def _assign(
     if not new:
         return {}
     result = stored.result
-    originals = sorted({result.assignments[key].original for key in result.keys})
-    held = [result.assignments[content] for content in originals]
-    ids, labels = np.unique([a.category for a in held], return_inverse=True)
-    defining = founders(labels, np.array([a.joined_later for a in held], bool))
+    # Of copies, the original speaks for all.
+    copies_first = sorted(result.members, key=lambda member: member.duplicate_of is None)
+    by_original = {result.assignment(member).original: member for member in copies_first}
+    originals = sorted(by_original)
+    held = [by_original[content] for content in originals]
+    ids, labels = np.unique([member.category or 0 for member in held], return_inverse=True)
+    late = [m.label_source != "human" and result.assignment(m).joined_later for m in held]
+    defining = founders(labels, np.array(late, bool))
     vectors, strangers = stored.vectors(originals), np.array(list(new.values()))
     space = Space.fit(vectors)
     classifier = Classifier.fit(space.embed(vectors[defining]), labels[defining])

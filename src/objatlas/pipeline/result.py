@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from objatlas.core.types import Lattice, Prototypes
-from objatlas.pipeline.listing import Listing, Member, category_name
+from objatlas.pipeline.listing import Listing, Member
 from objatlas.store.catalogue import Catalogue, unfinished
+from objatlas.store.ledger import Ledger
 
 
 @dataclass(frozen=True)
@@ -54,18 +55,21 @@ class Result(Listing):
         self.map_shape: tuple[int, int] = self.settings["map_rows"], self.settings["map_cols"]
         objects = encoding.get("objects")
         findings = catalogue.findings() if objects else {}
-        super().__init__(catalogue.entries(), catalogue.assignments(), findings, objects)
+        ledger = Ledger(catalogue.steps(), self.settings.get("grouped_at", 0))
+        super().__init__(catalogue.entries(), catalogue.assignments(), findings, objects, ledger)
 
     @cached_property
     def categories(self) -> list[Category]:
         members: dict[int, list[Member]] = {}
-        for member in sorted(self.members, key=lambda m: -self.assignment(m).confidence):
-            members.setdefault(self.assignment(member).category, []).append(member)
-        return [Category(id, category_name(id), members[id]) for id in sorted(members)]
+        for member in sorted(
+            self.members, key=lambda m: -self.verdict(self.key(m), self.subject(m))[2]
+        ):
+            members.setdefault(member.category or 0, []).append(member)
+        return [Category(id, self.ledger.name(id), members[id]) for id in sorted(members)]
 
     def latecomers(self) -> int:
         """How many members were put into categories that had been found without them."""
-        return sum(self.assignments[key].joined_later for key in self.keys)
+        return sum(self.assignment(member).joined_later for member in self.members)
 
     def outliers(self) -> list[Member]:
         odd = [member for member in self.members if member.outlier]
@@ -73,9 +77,8 @@ class Result(Listing):
 
     def levels(self) -> dict[int, dict[str, int]]:
         levels: dict[int, dict[str, int]] = {0: {}}
-        for member, key in zip(self.members, self.keys, strict=True):
-            assignment = self.assignments[key]
-            levels[0][member.id] = assignment.category
-            for level, label in json.loads(assignment.levels).items():
+        for member in self.members:
+            levels[0][member.id] = member.category or 0
+            for level, label in json.loads(self.assignment(member).levels).items():
                 levels.setdefault(int(level), {})[member.id] = label
         return dict(sorted(levels.items()))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from objatlas.core.boxes import clipped_box
+from objatlas.core.boxes import checked_box, clipped_box
 from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.options import Running
 from objatlas.core.threads import serial_algebra, thread_pool
@@ -17,6 +17,7 @@ from objatlas.core.types import Box, Floats
 from objatlas.imaging.masks import mask_box
 from objatlas.imaging.reader import Picture, View, decoder_settings
 from objatlas.objects.crops import crop, sharp_size, squeezed
+from objatlas.pipeline.encode import read_file
 from objatlas.pipeline.ranking import Index
 from objatlas.pipeline.scan import Found
 from objatlas.pipeline.stored import Stored
@@ -24,6 +25,7 @@ from objatlas.pipeline.strangers import Strangers
 from objatlas.pipeline.vectors import checked_rows, is_vector_file, load_array
 from objatlas.store.records import Content, Encoded
 
+_LARGEST_SURVEY = 336
 _SHORTLIST = 2  # times as many pictures as are wanted, for a box in a project of whole pictures
 
 
@@ -57,7 +59,9 @@ class Searcher:
         result = self._result
         if isinstance(query, Path) and result.has_pictures and not is_vector_file(query):
             with decoder_settings(self._running.max_pixels):
-                vector = self._describe(self._file(query), None if box is None else _checked(box))
+                vector = self._describe(
+                    self._file(query), None if box is None else checked_box(box)
+                )
         elif box is not None:
             raise UsageError(
                 "a box is drawn on a picture, and this query is a vector: leave it out"
@@ -100,7 +104,7 @@ class Searcher:
     def _read(self, file: Path, view: View) -> tuple[Content, Picture]:
         if file.exists() and not file.is_file():  # Opening a pipe would wait for ever.
             raise ObjatlasError(f"{file} is not a file: give one picture")
-        entry, picture = self._strangers.encoder.read(file.parent, file.name, view)
+        entry, picture = read_file(file.parent, file.name, view, self._running.max_pixels)
         if not (entry.content and picture):
             raise ObjatlasError(f"cannot search by {file} ({entry.reason}): give another picture")
         return entry.content, picture
@@ -143,12 +147,12 @@ class Searcher:
         from objatlas.objects.likest import likest_region
 
         encoder, source = self._strangers.encoder, self._stored.source
-        surveyor, side = encoder.surveyor, encoder.network.size
+        surveyor, side = encoder.surveyor, min(encoder.network.size, _LARGEST_SURVEY)
         view = View(2 * side, square=False)
 
         def locate(ranked: tuple[str, int, float]) -> Hit:
             path, _, score = ranked
-            entry, picture = encoder.read(source, path, view)
+            entry, picture = read_file(source, path, view, self._running.max_pixels)
             box = None
             if picture and entry.content == self._result.contents[path]:
                 image, size = Image.fromarray(picture.pixels), (picture.width, picture.height)
@@ -169,15 +173,3 @@ class Searcher:
         ):
             hits = sorted(pool.map(locate, shortlist), key=lambda hit: -hit.score)[:top]
         return [replace(hit, box=hit.box or self._box(hit.path, 0)) for hit in hits]
-
-
-def _checked(box: Sequence[float | str]) -> Box:
-    try:
-        x1, y1, x2, y2 = map(float, box)
-    except (TypeError, ValueError):
-        raise UsageError(f"a box is four numbers, X1,Y1,X2,Y2, not {box!r}") from None
-    if not (x1 < x2 and y1 < y2):
-        raise UsageError(f"a box is X1,Y1,X2,Y2 with X1 < X2 and Y1 < Y2, not {box!r}")
-    if x2 <= 1 and y2 <= 1:
-        raise UsageError(f"a box is in pixels, and {box!r} seems to be in shares of the picture")
-    return x1, y1, x2, y2

@@ -7,28 +7,37 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from objatlas.core.types import Floats, Mask
+from objatlas.core.boxes import scaled_box, whole_pixels
+from objatlas.core.errors import ObjatlasError
+from objatlas.core.options import Running
+from objatlas.core.types import Box, Floats, Mask, Pixels
 from objatlas.imaging.masks import paint_mask, unpack_mask
-from objatlas.pipeline.cutting import objects_key
+from objatlas.imaging.reader import View, decoder_settings, pack_thumbnail, unpack_thumbnail
+from objatlas.objects.crops import crop
+from objatlas.pipeline.cutting import Cut, Job, cut_out, objects_key
+from objatlas.pipeline.encode import PictureEncoder, read_file
 from objatlas.pipeline.listing import Object
 from objatlas.pipeline.result import Result
 from objatlas.store.catalogue import open_catalogue
-from objatlas.store.records import Content
+from objatlas.store.records import Content, Entry
 from objatlas.store.shards import Shards
 
 if TYPE_CHECKING:
     from objatlas.pipeline.words import Histograms
+
+_DRAWN_VIEW = View(700, square=False)
 
 
 class Stored:
     """Each part is opened, and checked for damage, when it is first used."""
 
     def __init__(self, folder: Path, result: Result) -> None:
-        self._folder, self.result = folder, result
+        self.folder, self.result = folder, result
+        self._drawn_vectors: dict[Content, Floats] = {}
 
     def _shards(self, key: str) -> Shards:
-        with open_catalogue(self._folder) as catalogue:
-            return Shards(self._folder, catalogue, key)
+        with open_catalogue(self.folder) as catalogue:
+            return Shards(self.folder, catalogue, key)
 
     @cached_property
     def pictures(self) -> Shards:
@@ -47,29 +56,87 @@ class Stored:
             return None
         from objatlas.pipeline.words import Histograms
 
-        with open_catalogue(self._folder) as catalogue:
-            return Histograms.stored(self._folder, catalogue, self.result.settings)
+        with open_catalogue(self.folder) as catalogue:
+            return Histograms.stored(self.folder, catalogue, self.result.settings)
 
     @cached_property
     def source(self) -> Path:
         """Where it is now, if it has moved together with the project."""
-        beside = self._folder / os.fsdecode(self.result.settings["relative_source"])
+        beside = self.folder / os.fsdecode(self.result.settings["relative_source"])
         return self.result.source if self.result.source.exists() else beside
 
+    @cached_property
+    def drawn(self) -> dict[Content, tuple[str, Box]]:
+        """By key, the path and box of people's own boxes, of which nothing is stored."""
+        result = self.result
+        return {
+            seen.key: (path, seen.box)
+            for path, content in result.contents.items()
+            if result.object_source and content in result.ledger.boxes
+            for seen in result.all_seen(path)
+            if seen.key not in self.members
+        }
+
     def vectors(self, keys: list[Content]) -> Floats:
-        return (self.histograms or self.members).vectors(keys)
+        if not (own := [key for key in keys if key in self.drawn]):
+            return (self.histograms or self.members).vectors(keys)
+        self._encode({key: self.drawn[key] for key in own if key not in self._drawn_vectors})
+        rest = iter(self.members.vectors([key for key in keys if key not in self.drawn]))
+        return np.array([self._drawn_vectors[k] if k in self.drawn else next(rest) for k in keys])
+
+    @cached_property
+    def _encoder(self) -> PictureEncoder:
+        return PictureEncoder.of_project(self.result.settings, None, Running(progress=False))
+
+    def _encode(self, boxes: dict[Content, tuple[str, Box]]) -> None:
+        jobs = [
+            Job(Entry(path, self.result.contents[path]), self.size(path), [Cut(1, box)])
+            for path, box in boxes.values()
+        ]
+        for entry, made in list(cut_out(self.source, jobs, self._encoder)) if jobs else ():
+            if not made:
+                raise ObjatlasError(
+                    f"a box was drawn on {entry.path!r}, but {entry.reason}: put the file back, or "
+                    "run objatlas discover"
+                )
+            self._drawn_vectors |= {one.content: one.vector for one in made}
+
+    def thumbnail(self, key: Content) -> bytes:
+        if key not in self.drawn:
+            return self.members.thumbnail(key)
+        path, box = self.drawn[key]
+        part = crop(self.pixels(path, _DRAWN_VIEW), self.size(path), box)
+        return pack_thumbnail(part, *part.size)
+
+    def pixels(self, path: str, view: View) -> Pixels:
+        """The upright picture; or its thumbnail, if its file has gone or changed."""
+        content = self.result.contents[path]
+        with decoder_settings():
+            entry, picture = read_file(self.source, path, view, Running.max_pixels)
+        if picture and entry.content == content:
+            return picture.pixels
+        return np.asarray(unpack_thumbnail(self.pictures.thumbnail(content)).convert("RGB"))
 
     def size(self, path: str) -> tuple[int, int]:
         [[width, height]] = self.pictures.sizes([self.result.contents[path]]).tolist()
         return width, height
 
     def has_mask(self, one: Object) -> bool:
-        return self.result.object_source == "found" and self.result.key(one) in self.members
+        return self.is_traced(self.result.key(one))
+
+    def is_traced(self, key: Content) -> bool:
+        return self.result.object_source == "found" and key in self.members
 
     def mask(self, objects: list[Object], size: tuple[int, int]) -> Mask:
         """The union of found objects of one picture, at the given width and height."""
         canvas = np.zeros(size[::-1], bool)
-        for one in objects:
-            packed = self.members.regions(self.result.key(one), "mask")["mask"]
-            paint_mask(canvas, unpack_mask(packed))
+        for one in filter(self.has_mask, objects):
+            layer = np.zeros_like(canvas)
+            paint_mask(layer, self.small_mask(self.result.key(one)))
+            # A person may have tightened the box.
+            left, top, right, bottom = whole_pixels(scaled_box(one.box, self.size(one.path), size))
+            canvas[top:bottom, left:right] |= layer[top:bottom, left:right]
         return canvas
+
+    def small_mask(self, key: Content) -> Mask:
+        return unpack_mask(self.members.regions(key, "mask")["mask"])

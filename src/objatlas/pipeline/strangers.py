@@ -12,7 +12,7 @@ from objatlas.features.codebook import PICTURES_AT_ONCE
 from objatlas.pipeline.cuts import Chooser, given_cuts
 from objatlas.pipeline.cutting import Cut, Job, cut_out
 from objatlas.pipeline.encode import PictureEncoder
-from objatlas.pipeline.findings import sightings_of, skipping, uncut
+from objatlas.pipeline.findings import examined_of, sightings_of, skipping, uncut
 from objatlas.pipeline.marks import Marks
 from objatlas.pipeline.scan import Found
 from objatlas.pipeline.stored import Stored
@@ -70,7 +70,7 @@ class Strangers:
         if marks:
             cuts, notes = given_cuts(marks, listed, sizes, min_score)
         if self._result.object_source:
-            return self._objects(source, listed, sizes, cuts)._replace(notes=notes)
+            return self._objects(source, listed, sizes, cuts, marks)._replace(notes=notes)
         return Described(listed, vectors, {}, notes)
 
     def vectors(self, pictures: list[Encoded]) -> list[Floats]:
@@ -85,6 +85,7 @@ class Strangers:
         entries: list[Entry],
         sizes: dict[Content, tuple[int, int]],
         cuts: dict[Content, list[Cut]],
+        marks: Marks | None,
     ) -> Described:
         firsts = {entry.content: entry for entry in reversed(entries) if entry.content}
         jobs = [Job(firsts[c], sizes[c], uncut(c, some, ())) for c, some in cuts.items() if some]
@@ -95,11 +96,11 @@ class Strangers:
             reasons |= {} if entry.content else {entry.path: entry.reason}
             vectors |= {one.content: one.vector for one in made}
             masks |= {one.content: one.regions["mask"] for one in made if one.regions}
-        findings = dict(self._result.findings)
+        findings, examined = dict(self._result.findings), examined_of(entries, marks)
         for content, some in cuts.items():
             original = findings[content].original if content in self._held else content
             seen = sightings_of(content, sizes[content], some, vectors, masks.__getitem__)
-            findings[content] = Findings(original, seen)
+            findings[content] = Findings(original, seen, content in examined)
         for key in self._result.keys:
             vectors.pop(key, None)
         return Described(skipping(entries, reasons), vectors, findings, [])

@@ -1,7 +1,8 @@
-"""Reading a CSV of true classes."""
+"""Reading a CSV of classes."""
 
 import csv
 import io
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ _DELIMITERS = ",;\t|"
 _PATH_NAMES = {"path", "file", "filename", "filepath", "image", "imagepath", "row", "index", "id"}
 _CLASS_NAMES = {"label", "labels", "class", "classname", "category", "truth", "target"}
 _ROWS_TO_JUDGE = 500
+# How spreadsheets, R and pandas write a missing value.
+_NO_CLASS = {"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL"}
 
 
 class Claim(NamedTuple):
@@ -123,3 +126,26 @@ def _class_column(
             "or give its name or number as --column"
         )
     return choices[0]
+
+
+def classes_by_path(
+    claims: list[Claim], index: PathIndex, origin: str
+) -> tuple[dict[str, str], list[Claim]]:
+    """Each path's class, and the claims that name no item."""
+    classes: dict[str, str] = {}
+    strays = []
+    for claim in claims:
+        paths, label = index.matches(claim.path), unicodedata.normalize("NFC", claim.label)
+        if not paths:
+            strays.append(claim)
+        elif len(paths) > 1:
+            raise ObjatlasError(
+                f"{claim.place} of {origin} names {claim.path!r}, which could be {paths[0]!r} or "
+                f"{paths[1]!r}: give its whole path below the source folder"
+            )
+        elif label not in _NO_CLASS and classes.setdefault(paths[0], label) != label:
+            raise ObjatlasError(
+                f"{claim.place} of {origin} gives {paths[0]!r} the class {label!r}, but it "
+                f"already has {classes[paths[0]]!r}: keep one of the two"
+            )
+    return classes, strays

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from objatlas.core.errors import ObjatlasError
+from objatlas.store.ledger import Step
 from objatlas.store.records import Assignment, Content, Entry, Findings, Sighting
 
 CATALOGUE_NAME = "objatlas.sqlite"
@@ -31,12 +32,19 @@ COMMIT;
 """
 # Only a project of objects has these.
 _OBJECT_TABLES = (
-    "CREATE TABLE IF NOT EXISTS pictures (content BLOB PRIMARY KEY, original BLOB NOT NULL)",
+    """CREATE TABLE IF NOT EXISTS pictures (
+        content BLOB PRIMARY KEY, original BLOB NOT NULL, examined INTEGER NOT NULL
+    )""",
     """CREATE TABLE IF NOT EXISTS objects (
         picture BLOB NOT NULL, object BLOB NOT NULL, x1 NOT NULL, y1 NOT NULL, x2 NOT NULL,
         y2 NOT NULL, score REAL NOT NULL, path BLOB
     )""",
 )
+# Only a project that has been edited has this.
+_EDITS_TABLE = """CREATE TABLE IF NOT EXISTS edits (
+    number INTEGER PRIMARY KEY, kind TEXT NOT NULL, details TEXT NOT NULL,
+    subjects BLOB NOT NULL, verdicts BLOB NOT NULL
+)"""
 
 
 class Catalogue:
@@ -89,20 +97,39 @@ class Catalogue:
         rows = ((content, *assignment) for content, assignment in assignments.items())
         self._db.executemany("INSERT INTO assignments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
+    def steps(self, after: int = 0) -> list[Step]:
+        if not self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'edits'").fetchone():
+            return []
+        rows = self._db.execute("SELECT * FROM edits WHERE number > ? ORDER BY number", (after,))
+        return [Step(*rest) for _, *rest in rows]
+
+    def add_step(self, step: Step) -> None:
+        self._db.execute(_EDITS_TABLE)
+        self._db.execute("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?)", step)
+
+    def revision(self) -> int:
+        """It rises with every run of discover."""
+        row = self._db.execute("SELECT value FROM settings WHERE name = 'revision'").fetchone()
+        return row[0] if row else 0
+
     def findings(self) -> dict[Content, Findings]:
         seen: defaultdict[Content, list[Sighting]] = defaultdict(list)
         for picture, id, *box, score, path in self._db.execute(
             "SELECT * FROM objects ORDER BY rowid"
         ):
             seen[picture].append(Sighting(id, tuple(box), score, path and os.fsdecode(path)))
-        rows = self._db.execute("SELECT content, original FROM pictures")
-        return {content: Findings(original, tuple(seen[content])) for content, original in rows}
+        rows = self._db.execute("SELECT * FROM pictures")
+        return {
+            c: Findings(original, tuple(seen[c]), bool(examined)) for c, original, examined in rows
+        }
 
     def replace_findings(self, findings: Mapping[Content, Findings]) -> None:
         for statement in (*_OBJECT_TABLES, "DELETE FROM pictures", "DELETE FROM objects"):
             self._db.execute(statement)
-        originals = ((content, found.original) for content, found in findings.items())
-        self._db.executemany("INSERT INTO pictures VALUES (?, ?)", originals)
+        originals = (
+            (content, found.original, found.examined) for content, found in findings.items()
+        )
+        self._db.executemany("INSERT INTO pictures VALUES (?, ?, ?)", originals)
         rows = (
             (content, id, *box, score, path and os.fsencode(path))
             for content, found in findings.items()

@@ -28,15 +28,18 @@ def refuse_foreign(folder: Path) -> None:
 
 
 @contextmanager
-def writing(folder: Path) -> Iterator[Catalogue]:
-    """Create the project if need be, and hold its lock, which dies with the process."""
+def writing(folder: Path, patience: float = 0) -> Iterator[Catalogue]:
+    """Create the project if need be, and hold its lock, which dies with the process.
+
+    It waits `patience` seconds for another writer.
+    """
     refuse_foreign(folder)
     if not is_project(folder):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / CATALOGUE_NAME).touch()  # first, so that whatever a kill leaves is a project
     lock = FileLock(folder / "writer.lock")
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=patience, poll_interval=0.01)
     except Timeout:
         raise ObjatlasError(
             f"another objatlas is writing to {folder}: wait for it to end, or use another folder"

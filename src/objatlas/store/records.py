@@ -60,6 +60,7 @@ class Findings(NamedTuple):
 
     original: Content  # the picture that this one nearly copies, or itself
     sightings: tuple[Sighting, ...]
+    examined: bool = True  # False if the user's box file has nothing on it
 
 
 def printable(path: str) -> str:

@@ -1,0 +1,1 @@
+"""The web atlas: its answers, its server, its page and its static form."""

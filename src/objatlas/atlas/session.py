@@ -1,0 +1,195 @@
+"""The live atlas behind the server: its answers, edits and searches, for any number of tabs."""
+
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from objatlas.atlas.lists import PAGE, Json
+from objatlas.atlas.views import Views
+from objatlas.core.errors import ObjatlasError, UsageError
+from objatlas.core.options import Running
+from objatlas.core.types import Ints
+from objatlas.pipeline.search import Hit, Searcher
+from objatlas.review import edits
+from objatlas.review.audit import sample
+from objatlas.review.draft import Draft
+from objatlas.review.editor import Editor
+from objatlas.store.ledger import DELETED, subject_of
+
+_HITS, _LOCATED_HITS = (
+    PAGE,
+    12,
+)  # Each hit in a project of whole pictures costs a pass of the model.
+
+
+class Session:
+    def __init__(self, folder: Path, model: str | None, running: Running) -> None:
+        self._editor, self._model, self._running = Editor(folder), model, running
+        self._views: Views | None = None
+        self._searching: tuple[Views, int, Searcher] | None = None
+        self._decoding = threading.Lock()  # The decoders' limits are process-wide.
+        with self.views() as views:  # So that the first view finds all of this ready.
+            views.overview()
+
+    @contextmanager
+    def views(self) -> Iterator[Views]:
+        with self._editor.board() as board:
+            if not self._views or self._views.board is not board:
+                self._views = Views(board)
+            yield self._views
+
+    def json(self, path: str) -> bytes:
+        with self.views() as views:
+            return views.json(path)
+
+    def image(self, path: str, full: bool) -> bytes:
+        assert self._views  # The page asks for JSON first, which has brought them up to date.
+        if not path.startswith("previews/"):
+            return self._views.image(path)
+        with self._decoding:
+            return self._views.image(path, full)
+
+    def sample(self, category: int, size: int) -> Json:
+        with self.views() as views:
+            rows = sample(Draft(views.board).members(category)[1], min(size, PAGE))
+            return {"members": [views.lists.describe(row) for row in rows.tolist()]}
+
+    def edit(self, request: Json) -> Json:
+        with self.views() as views:
+            if (op := _field(request, "op", str)) in ("undo", "redo"):
+                done = self._editor.retrace(op)
+            else:
+                done = self._editor.edit(lambda draft: _fill(draft, views, op, request))
+        with self.views() as views:
+            made = [subject.hex() for subject in done.made]
+            return {
+                "message": done.title,
+                "category": done.category,
+                "members": made,
+                "overview": views.overview(),
+            }
+
+    def _searcher(self, views: Views) -> Searcher:
+        """A new one when a box has been drawn. The model stays loaded."""
+        state = views, len(views.board.rows)
+        if not self._searching or self._searching[:2] != state:
+            views.board.result.forget()
+            self._searching = *state, Searcher(views.board.stored, self._model, self._running)
+        return self._searching[2]
+
+    def search(self, request: Json | bytes) -> Json:
+        with self._decoding:
+            with self.views() as views:
+                searcher, result = self._searcher(views), views.board.result
+            top = _HITS if result.object_source else _LOCATED_HITS
+            if isinstance(request, bytes):
+                hits = _by_upload(searcher, request, top)
+            elif "member" in request:
+                rows = np.array([views.row(request["member"])])
+                hits = searcher.search(views.board.vectors(rows)[0], None, _HITS, locate=False)
+            else:
+                file = views.board.stored.source / views.path(_field(request, "picture", str))
+                hits = searcher.search(file, _field(request, "box", list), top, locate=True)
+        with self.views():
+            return {"hits": list(_described(views, hits))}
+
+
+def _by_upload(searcher: Searcher, data: bytes, top: int) -> list[Hit]:
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder) / "upload").write_bytes(data)
+        try:
+            return searcher.search(file, None, top, locate=True)
+        except ObjatlasError as error:
+            raise ObjatlasError(str(error).replace(str(file), "that file")) from None
+
+
+def _described(views: Views, hits: list[Hit]) -> Iterator[Json]:
+    board, seen = views.board, set()
+    for hit in hits:
+        picture = board.result.contents[hit.path]
+        subject = (
+            subject_of(picture, hit.box) if board.result.object_source and hit.box else picture
+        )
+        row = board.numbers.get(subject)
+        if row is not None and row not in seen and board.table["state"][row] != DELETED:
+            seen.add(row)
+            width, height = board.stored.size(hit.path)
+            region = None if hit.box == (0, 0, width, height) else hit.box
+            more = {"score": hit.score, "region": region, "width": width, "height": height}
+            yield views.lists.describe(row) | more
+
+
+def _field(request: Json, name: str, kind: Any) -> Any:
+    value = request.get(name)
+    if (
+        not isinstance(value, kind)
+        or isinstance(value, bool)
+        or (kind is int and not 0 <= value < 2**48)
+    ):
+        raise UsageError(f"the request needs a valid {name}")
+    return value
+
+
+def _fill(draft: Draft, views: Views, op: str, request: Json) -> str:
+    def present(row: int) -> int:
+        if draft.table["state"][row] == DELETED:
+            raise ObjatlasError("that box has been changed or deleted since: look again")
+        return row
+
+    def rows(name: str = "members") -> Ints:
+        return np.unique([present(views.row(id)) for id in _field(request, name, list)]).astype(int)
+
+    def category() -> int:
+        return _field(request, "category", int)
+
+    def target() -> int | str:
+        return _field(request, "name", str) if request.get("category") is None else category()
+
+    match op:
+        case "name":
+            return edits.name(draft, category(), _field(request, "name", str))
+        case "merge":
+            ids = [
+                _field({"category": id}, "category", int)
+                for id in _field(request, "categories", list)
+            ]
+            return edits.merge(draft, ids)
+        case "confirm" if "members" in request:
+            return edits.confirm(draft, rows())
+        case "confirm":
+            return edits.confirm_category(draft, category())
+        case "discard":
+            return edits.discard(draft, category())
+        case "move":
+            return edits.move(draft, rows(), target())
+        case "reject":
+            return edits.reject(draft, rows())
+        case "adopt":
+            return edits.adopt(draft, views.lists.rows(_field(request, "list", str)))
+        case "audit":
+            return edits.audit(draft, category(), rows("right"), rows("wrong"))
+        case "draw":
+            picture = draft.board.result.contents[views.path(_field(request, "picture", str))]
+            return edits.draw_box(draft, picture, _field(request, "box", list), target())
+        case "reshape":
+            row = present(views.row(_field(request, "member", str)))
+            return edits.reshape_box(draft, row, _field(request, "box", list))
+        case "delete":
+            return edits.delete_boxes(draft, rows())
+    from objatlas.review import guesses  # Only these need torch.
+
+    match op:
+        case "split":
+            return guesses.split(draft, category(), request.get("parts", 2))
+        case "grow":
+            return guesses.grow(draft, category())
+        case "improve":
+            return guesses.improve(draft)
+        case "regroup":
+            return guesses.regroup(draft)
+    raise UsageError(f"there is no edit {op!r}")

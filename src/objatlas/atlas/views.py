@@ -1,0 +1,242 @@
+"""What the page asks for, by path. The server and the static site give the same answers."""
+
+import io
+import json
+import re
+import zlib
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import lru_cache
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from objatlas.atlas.lists import Json, Lists
+from objatlas.core.errors import NotFoundError
+from objatlas.core.types import Ints
+from objatlas.figures.style import BACKGROUND, category_colour
+from objatlas.imaging.reader import View, unpack_thumbnail
+from objatlas.numeric.map_quality import u_matrix
+from objatlas.pipeline.result import stored_map
+from objatlas.review.audit import Audit
+from objatlas.review.board import Board
+from objatlas.review.cautions import Cautions
+from objatlas.store.records import printable
+
+BLOCK, _TILE = 16, 48
+_FACES = 4
+_PREVIEW_SIDE = 2048
+_PREVIEW, _FULL = View(1400, square=False), View(8192, square=False, detailed=True)
+
+
+class Views:
+    """JSON answers read the board's live columns, and need its lock. Pictures do not."""
+
+    def __init__(self, board: Board, readonly: bool = False) -> None:
+        self.board, self.lists, self._readonly = board, Lists(board), readonly
+        self._cautions, self._stored = Cautions(board), board.stored
+        self._block = lru_cache(64)(self._draw_block)
+        self._faces: dict[str, Ints] = {}
+        self._by_typicality = np.empty(0, int)
+
+    def json(self, path: str) -> bytes:
+        routes: dict[str, Callable[..., Json]] = {
+            "overview": self.overview,
+            "version": lambda: {"version": self.board.version},
+            "map": self.map,
+            r"lists/([^/]+)/(\d{1,9})": lambda name, page: self.lists.page(name, int(page)),
+            r"levels/(-?\d)": lambda level: self.level(int(level)),
+            r"pictures/(\w+)": self._picture,
+        }
+        for pattern, answer in routes.items():
+            if match := re.fullmatch(rf"{pattern}\.json", path):
+                return json.dumps(answer(*match.groups()), separators=(",", ":")).encode()
+        raise NotFoundError(f"there is no {path!r}")
+
+    def image(self, path: str, full: bool = False) -> bytes:
+        if self.board.result.has_pictures:
+            if match := re.fullmatch(r"thumbs/(\w+)\.jpg", path):
+                return self._thumbnail(match[1])
+            if match := re.fullmatch(r"previews/(\w+)\.jpg", path):
+                return self._preview(match[1], full)
+            if match := re.fullmatch(r"masks/(\w+)\.png", path):
+                return self._mask(self.row(match[1]))
+            match = re.fullmatch(r"mosaic/(\w+)/(\d{1,4})-(\d{1,4})\.jpg", path)
+            if match and match[1] in self._faces:
+                return self._block(match[1], int(match[2]), int(match[3]))
+        raise NotFoundError(f"there is no {path!r}")
+
+    def row(self, id: str) -> int:
+        if (row := self.board.numbers.get(_unhex(id))) is None:
+            raise NotFoundError("that member is no longer in the project: reload the page")
+        return row
+
+    def path(self, picture: str) -> str:
+        if (paths := self.board.paths.get(_unhex(picture))) is None:
+            raise NotFoundError("that picture is no longer in the project: reload the page")
+        return paths[0]
+
+    def _leaders(self, labels: Ints) -> tuple[Ints, Ints, Ints]:
+        """The live rows by label, most typical first; the labels; and where each one's start."""
+        if len(self._by_typicality) != len(self.board.rows):
+            self._by_typicality = np.argsort(-self.board.table["typicality"], kind="stable")
+        rows = self._by_typicality[self._by_typicality < len(labels)]
+        rows = rows[self.board.live[rows] & (labels[rows] >= 0)]
+        own = labels[rows]
+        order = np.argsort(own.astype(np.min_scalar_type(own.max(initial=0))), kind="stable")
+        starts = np.flatnonzero(np.diff(own[order], prepend=-1))
+        return rows[order], own[order][starts], starts
+
+    def _ids(self, rows: Ints) -> list[str]:
+        return [self.board.rows[row].subject.hex() for row in rows.tolist()]
+
+    def overview(self) -> Json:
+        board, ledger, result = self.board, self.board.ledger, self.board.result
+        rows, ids, starts = self._leaders(board.table["category"])
+        confirmed, unsure, cautions = (
+            board.confirmed,
+            self.lists.unsure,
+            self._cautions.by_category(),
+        )
+        categories = [
+            {
+                "id": id,
+                "name": ledger.name(id),
+                "named": id in ledger.names,
+                "colour": "#{:02x}{:02x}{:02x}".format(*category_colour(id)),
+                "size": len(members),
+                "confirmed": int(np.count_nonzero(confirmed[members])),
+                "unsure": int(np.count_nonzero(unsure[members])),
+                "faces": self._ids(members[:_FACES]),
+                "warning": cautions.get(id),
+                "audit": asdict(Audit.of(*ledger.audits[id])) if id in ledger.audits else None,
+            }
+            for id, members in zip(ids.tolist(), np.split(rows, starts[1:]), strict=False)
+        ]
+        names = "outliers", "duplicates", "skipped", "rejected", "empty"
+        totals = {
+            "members": len(rows),
+            "confirmed": int(confirmed.sum()),
+            "unsure": int(unsure.sum()),
+        }
+        return {
+            "title": printable(result.source.name),
+            "version": board.version,
+            "readonly": self._readonly,
+            "kind": "objects"
+            if result.object_source
+            else "pictures"
+            if result.has_pictures
+            else "vectors",
+            "counts": totals | {name: len(self.lists.cards(name)) for name in names},
+            "categories": sorted(categories, key=lambda category: -category["size"]),
+            "levels": sorted([0, *self.lists.levels]),
+            "undo": None if self._readonly else ledger.next_undo,
+            "redo": None if self._readonly else ledger.next_redo,
+        }
+
+    def map(self) -> Json:
+        """A cell shows the most typical member of its commonest category."""
+        table, (height, width) = self.board.table, self.board.result.map_shape
+        span = int(table["category"].max(initial=0)) + 1
+        rows, pairs, starts = self._leaders(table["cell"] * span + table["category"])
+        by_size = np.argsort(np.diff(starts, append=len(rows)), kind="stable")
+        faces = np.full(height * width, -1)
+        faces[pairs[by_size] // span] = rows[starts[by_size]]
+        mosaic = f"{self.board.revision}x{zlib.crc32(faces.tobytes()):08x}"
+        self._faces[mosaic] = faces.reshape(height, width)
+        layout = stored_map(self.board.result.settings)
+        assert layout.lattice
+        heights = u_matrix(layout.centres, layout.lattice).ravel()
+        low, high = np.percentile(heights, (2, 98))
+        return {
+            "rows": height,
+            "cols": width,
+            "block": BLOCK,
+            "tile": _TILE,
+            "mosaic": mosaic,
+            "faces": [self.board.rows[f].subject.hex() if f >= 0 else None for f in faces.tolist()],
+            "categories": [int(table["category"][f]) if f >= 0 else None for f in faces.tolist()],
+            "counts": np.bincount(table["cell"][rows], minlength=len(faces)).tolist(),
+            "heights": ((heights - low) / (high - low or 1))
+            .clip(0, 1)
+            .astype(float)
+            .round(2)
+            .tolist(),
+        }
+
+    def level(self, level: int) -> Json:
+        if level not in self.lists.levels:
+            raise NotFoundError(f"there is no level {level}")
+        rows, labels, starts = self._leaders(self.lists.levels[level])
+        groups = []
+        for label, members in zip(labels.tolist(), np.split(rows, starts[1:]), strict=False):
+            ids, counts = np.unique(self.board.table["category"][members], return_counts=True)
+            groups.append(
+                {
+                    "list": f"group-{level}-{label}",
+                    "size": len(members),
+                    "faces": self._ids(members[:_FACES]),
+                    "categories": ids[np.argsort(-counts, kind="stable")].tolist(),
+                }
+            )
+        return {"groups": groups}
+
+    def _has_mask(self, row: int) -> bool:
+        return self._stored.is_traced(self.board.rows[row].key)
+
+    def _picture(self, picture: str) -> Json:
+        path, board = self.path(picture), self.board
+        width, height = self._stored.size(path)
+        members = [
+            self.lists.describe(row)
+            | {"mask": self._has_mask(row), "score": float(board.table["score"][row])}
+            for row in board.in_picture(_unhex(picture))
+        ]
+        return {
+            "id": picture,
+            "path": printable(path),
+            "width": width,
+            "height": height,
+            "members": members,
+        }
+
+    def _thumbnail(self, id: str) -> bytes:
+        if _unhex(id) in self.board.paths:
+            return self._stored.pictures.thumbnail(_unhex(id))
+        return self._stored.thumbnail(self.board.rows[self.row(id)].key)
+
+    def _preview(self, picture: str, full: bool) -> bytes:
+        image = Image.fromarray(
+            self._stored.pixels(self.path(picture), _FULL if full else _PREVIEW)
+        )
+        image.thumbnail((65_000 if full else _PREVIEW_SIDE,) * 2)  # the most that a JPEG holds
+        return _encoded(image, "JPEG", quality=88)
+
+    def _mask(self, row: int) -> bytes:
+        if not self._has_mask(row):
+            raise NotFoundError("that member has no mask")
+        alpha = Image.fromarray(self._stored.small_mask(self.board.rows[row].key)).convert("L")
+        return _encoded(Image.merge("LA", (Image.new("L", alpha.size, 255), alpha)), "PNG")
+
+    def _draw_block(self, mosaic: str, down: int, across: int) -> bytes:
+        faces = self._faces[mosaic][down * BLOCK :, across * BLOCK :][:BLOCK, :BLOCK]
+        if not faces.size:
+            raise NotFoundError("that block is off the map")
+        image = Image.new("RGB", (_TILE * faces.shape[1], _TILE * faces.shape[0]), BACKGROUND)
+        for (row, col), face in np.ndenumerate(faces):
+            if face >= 0:
+                thumbnail = unpack_thumbnail(self._stored.thumbnail(self.board.rows[face].key))
+                thumbnail.draft("RGB", (_TILE, _TILE))
+                tile = ImageOps.fit(thumbnail, (_TILE, _TILE), Image.Resampling.BILINEAR)
+                image.paste(tile, (col * _TILE, row * _TILE))
+        return _encoded(image, "JPEG", quality=80)
+
+
+def _unhex(id: str) -> bytes:
+    return bytes.fromhex(id) if re.fullmatch("([0-9a-f]{2})+", str(id)) else b""
+
+
+def _encoded(image: Image.Image, format: str, **settings: int) -> bytes:
+    image.save(packed := io.BytesIO(), format, **settings)
+    return packed.getvalue()
