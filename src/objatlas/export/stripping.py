@@ -1,6 +1,7 @@
 """A JPEG's or PNG's compressed pixels, without anything else that the file held."""
 
 import re
+import zlib
 
 JPEG_START, PNG_START = b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n"
 
@@ -46,7 +47,9 @@ def _stripped_png(data: bytes) -> bytes | None:
         start, kind = position, data[position + 4 : position + 8]
         position += 12 + int.from_bytes(data[start : start + 4])
         if kind in (b"IHDR", b"IDAT", b"IEND"):
-            parts.append(data[start:position])
+            parts.append(chunk := data[start:position])
+            if zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:]):  # Only Pillow overlooks it.
+                return None
         if kind == b"IEND":
             return b"".join(parts)
     return None
