@@ -9,6 +9,7 @@ import pytest
 from makers import placements, write_pictures
 
 import objatlas
+from objatlas.core.boxes import box_around
 from objatlas.features.weights import ModelFiles
 from objatlas.store.catalogue import open_catalogue
 
@@ -39,3 +40,14 @@ def test_running_it_again_keeps_its_categories(folder, model, monkeypatch):
     project = objatlas.discover(source, folder, **options)
     assert not project.last_run.regrouped
     assert [cell[0] for cell in placements(project).values()] == [c[0] for c in before.values()]
+
+
+def test_one_with_objects_and_edits_opens_whole(tmp_path):
+    folder = shutil.copytree(STORED / "objects/project", tmp_path / "scenes.atlas")
+    project, exported = objatlas.open(folder), io.StringIO()
+    project.export("objects-csv", exported)
+    expected = (STORED / "objects/objects.csv").read_text(encoding="utf-8")
+    assert exported.getvalue().splitlines() == expected.splitlines()
+    found = next(one for one in project.objects if one.label_source == "machine")
+    assert box_around(project.mask(found)) == found.box
+    assert project.redo() == "Redo: Name moved undone"

@@ -75,12 +75,14 @@ class Session:
             }
 
     def _searcher(self, views: Views) -> Searcher:
-        """A new one when a box has been drawn. The model stays loaded."""
-        state = views, len(views.board.rows)
-        if not self._searching or self._searching[:2] != state:
-            views.board.result.forget()
-            self._searching = *state, Searcher(views.board.stored, self._model, self._running)
-        return self._searching[2]
+        board = views.board
+        if not self._searching or self._searching[0] is not views:
+            self._searching = views, -1, Searcher(board.stored, self._model, self._running)
+        _, version, searcher = self._searching
+        if board.result.object_source and version != board.ledger.length:  # Boxes may have changed.
+            searcher.forget()
+        self._searching = views, board.ledger.length, searcher
+        return searcher
 
     def search(self, request: Json | bytes) -> Json:
         with self._decoding:

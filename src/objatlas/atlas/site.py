@@ -30,9 +30,10 @@ class _PublicLists(Lists):
         def shown(card: Card) -> bool:
             if isinstance(card, int):
                 return True
-            return bool(
-                card[0] and (self.board.result.object_source or self.board.in_picture(card[0]))
-            )
+            if not (picture := card[0]):
+                return False
+            bare = self._result.object_source and not self._result.all_seen(card[1])
+            return bool(bare or self.board.in_picture(picture))
 
         return [card for card in super().cards(name) if shown(card)]
 

@@ -39,6 +39,10 @@ class Classifier:
     def predict(self, points: Floats) -> Ints:
         return winners(unit_rows(points @ self.whitening), self.centres)
 
+    def closeness(self, points: Floats, labels: Ints) -> Floats:
+        """Each point's cosine with the centre of its label."""
+        return np.einsum("ij,ij->i", unit_rows(points @ self.whitening), self.centres[labels])
+
     def clues(self, points: Floats, labels: Ints) -> Floats:
         """(n, 3): how clearly a point prefers its category to the best other, how remote it is
         from the centre, both relative to a usual member, and how isolated the category is."""

@@ -4,12 +4,14 @@ import numpy as np
 
 from objatlas.categories.classifier import Classifier
 from objatlas.core.types import Floats, Ints, Mask
-from objatlas.numeric.groups import group_members
+from objatlas.numeric.groups import group_means, group_members, unit_rows
+from objatlas.numeric.nearest import winners
 
 FREE = -1
 _CLAIM = 0.25
 _ESTABLISHED = 8  # members, from which a category's share of a cluster has a centre of its own
-_ROUNDS = 3
+_ROUNDS = 8
+_INERTIA = 0.05  # in cosine. A person has probably seen a held point, and left it where it is.
 
 
 def follow(points: Floats, clusters: Ints, anchors: Ints) -> Ints:
@@ -34,23 +36,45 @@ def follow(points: Floats, clusters: Ints, anchors: Ints) -> Ints:
     return labels
 
 
-def refine(points: Floats, labels: Ints, clusters: Ints, settled: Mask) -> Ints:
-    """Guess again the points that are not `settled`.
+def refine(
+    points: Floats, labels: Ints, clusters: Ints, settled: Mask, held: Mask | None = None
+) -> Ints:
+    """Guess again the points that are not `settled`. The `held` ones need a clear reason to move.
 
     A category has a centre for each cluster that it has a good part of, so a merged one keeps its
-    shape. Settled strays get one too, which draws in only what is very like them.
+    shape. Settled strays from one cluster get one too, which draws in only what is like them.
     """
-    labels, width = labels.copy(), int(clusters.max()) + 1
+    first, width = labels, int(clusters.max()) + 1
     pairs, sizes = np.unique(labels * width + clusters, return_counts=True)
     established = pairs[sizes >= _ESTABLISHED]
     homes = {pair // width: pair for pair in pairs[np.argsort(sizes, kind="stable")].tolist()}
-    for _ in range(_ROUNDS if not settled.all() else 0):
+
+    def parts(labels: Ints) -> Ints:
         pairs = labels * width + clusters
-        usual = np.where(np.isin(pairs, established), pairs, [homes[c] for c in labels.tolist()])
-        strays = np.flatnonzero(settled & (usual != pairs))
-        ids, dense = np.unique(np.append(usual, pairs[strays]), return_inverse=True)
-        classifier = Classifier.fit(np.concatenate([points, points[strays]]), dense)
-        labels[~settled] = ids[classifier.predict(points[~settled])] // width
+        return np.where(np.isin(pairs, established), pairs, [homes[c] for c in labels.tolist()])
+
+    pairs, start = labels * width + clusters, parts(labels)
+    strays = np.flatnonzero(settled & (start != pairs))
+    _, places, company = np.unique(pairs[strays], return_inverse=True, return_counts=True)
+    strays = strays[company[places] > 1]
+    teachers = np.concatenate([np.arange(len(points)), np.flatnonzero(settled), strays])
+    # Whitening damps the very direction in which a young category differs from the cluster that
+    # it came from. So it first takes in what is plainly closer to it.
+    ids, dense = np.unique(start, return_inverse=True)
+    closest = ids[winners(points, unit_rows(group_means(points, dense)))]
+    labels = np.where(settled | np.isin(closest, established), labels, closest // width)
+    for _ in range(_ROUNDS if not settled.all() else 0):
+        taught = np.concatenate([parts(labels), start[settled], pairs[strays]])
+        ids, dense = np.unique(taught, return_inverse=True)
+        classifier = Classifier.fit(points[teachers], dense)
+        best, stay = classifier.predict(points), settled
+        if held is not None:
+            own = np.searchsorted(ids, start).clip(max=len(ids) - 1)
+            gain = classifier.closeness(points, best) - classifier.closeness(points, own)
+            stay = settled | held & (ids[own] == start) & (gain < _INERTIA)
+        labels, before = np.where(stay, first, ids[best] // width), labels
+        if (labels == before).all():
+            break
     return labels
 
 

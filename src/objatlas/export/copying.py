@@ -1,6 +1,5 @@
 """Copying pictures, and crops of them, as files that every loader reads alike."""
 
-import hashlib
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -18,7 +17,7 @@ from objatlas.export.stripping import JPEG_START, PNG_START, stripped
 from objatlas.imaging import formats
 from objatlas.imaging.reader import FULL_SIZE, PictureFile, decoder_settings, needs_no_conversion
 from objatlas.pipeline.progress import progress_bar
-from objatlas.store.records import CONTENT_BYTES, one_line
+from objatlas.store.records import content_of, one_line
 
 Done = TypeVar("Done")
 
@@ -115,6 +114,6 @@ def _unchanged(source: Path, content: bytes) -> Iterator[BinaryIO]:
     except OSError as error:
         raise stale(f"cannot be read ({error.strerror})") from error
     with file:
-        if hashlib.file_digest(file, "sha256").digest()[:CONTENT_BYTES] != content:
+        if content_of(file) != content:
             raise stale("has changed since it was discovered")
         yield file

@@ -11,7 +11,7 @@ from objatlas.export.names import distinct_names, safe_name
 from objatlas.export.split import validation_paths
 from objatlas.pipeline.listing import Member, Object
 from objatlas.pipeline.stored import Stored
-from objatlas.store.records import printable
+from objatlas.store.records import counted, printable
 
 SPLITS = TRAIN, VAL = "train", "val"
 
@@ -89,10 +89,6 @@ class Selection:
             return safe_name(bare.replace(".", "_"))
 
         return distinct_names((member.path for member in self.members), flat)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def by_picture(members: Iterable[Member]) -> dict[str, list[Member]]:

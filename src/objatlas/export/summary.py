@@ -9,15 +9,11 @@ from objatlas.pipeline.discover import Run
 from objatlas.pipeline.listing import NO_OBJECT
 from objatlas.pipeline.pictures import MAP_NAME, SHEETS_NAME
 from objatlas.pipeline.result import Result
-from objatlas.store.records import one_line
+from objatlas.store.records import counted, one_line
 
 _LISTED = 3
 _SIZES_LISTED = 12
 _LATE_SHARE = 0.1
-
-
-def _counted(count: int, one: str, many: str = "") -> str:
-    return f"{count} {one if count == 1 else many or one + 's'}"
 
 
 def summary_text(folder: Path, result: Result, run: Run | None) -> str:
@@ -28,7 +24,7 @@ def summary_text(folder: Path, result: Result, run: Run | None) -> str:
     listed += f", ... {sizes[-1]}" if len(sizes) > _SIZES_LISTED else ""
     outliers, confirmed = result.outliers(), sum(m.label_source == "human" for m in members)
     lines = [
-        f"{_counted(len(sizes), 'category', 'categories')} in {one_line(result.source)}",
+        f"{counted(len(sizes), 'category', 'categories')} in {one_line(result.source)}",
         f"  {'files' if pictures else 'rows':<11} {len(items)} found = "
         f"{len(items) - len(skipped)} ok + {len(skipped)} skipped",
     ]
@@ -47,7 +43,7 @@ def summary_text(folder: Path, result: Result, run: Run | None) -> str:
             len({m.path for m in members}),
         )
         lines.append(
-            f"  objects     {len(members)} in {_counted(filled, 'picture')}"
+            f"  objects     {len(members)} in {counted(filled, 'picture')}"
             + f"; {empty} with no object" * bool(empty)
         )
     lines += [
@@ -61,7 +57,7 @@ def summary_text(folder: Path, result: Result, run: Run | None) -> str:
     ]
     if run:
         work = [f"{run.encoded} new"] + [f"{run.gone} gone"] * bool(run.gone)
-        work += [f"{_counted(run.repaired_shards, 'damaged shard')} recomputed"] * bool(
+        work += [f"{counted(run.repaired_shards, 'damaged shard')} recomputed"] * bool(
             run.repaired_shards
         )
         work += ["grouped afresh, so category ids have changed"] * run.regrouped

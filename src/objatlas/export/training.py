@@ -9,10 +9,10 @@ from objatlas.export.destination import replacing_folder
 from objatlas.export.folders import UNSPLIT, write_folders
 from objatlas.export.label_studio import write_label_studio
 from objatlas.export.parquet import write_parquet
-from objatlas.export.selection import SPLITS, Selection, counted
+from objatlas.export.selection import SPLITS, Selection
 from objatlas.export.yolo import write_yolo
 from objatlas.pipeline.stored import Stored
-from objatlas.store.records import one_line
+from objatlas.store.records import counted, one_line
 
 _WRITERS = {
     "folders": write_folders,

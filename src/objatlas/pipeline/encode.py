@@ -1,6 +1,5 @@
 """From files to vectors. Decoding runs ahead of the model, and known content is not decoded."""
 
-import hashlib
 import json
 import os
 from collections.abc import Collection, Container, Generator, Iterable, Iterator, Mapping
@@ -15,7 +14,7 @@ from objatlas.core.threads import map_ahead, serial_algebra, serial_kernels, thr
 from objatlas.features.weights import locate_model
 from objatlas.imaging.reader import Picture, PictureFile, View, decoder_settings
 from objatlas.pipeline.progress import progress_bar
-from objatlas.store.records import CONTENT_BYTES, Content, Encoded, Entry, printable
+from objatlas.store.records import Content, Encoded, Entry, content_of, printable
 
 if TYPE_CHECKING:
     from objatlas.features.dinov2 import Encoder
@@ -160,7 +159,7 @@ def read_file(
             picture = PictureFile(file, view, max_pixels)
             position = file.tell()
             file.seek(0)
-            content = hashlib.file_digest(file, "sha256").digest()[:CONTENT_BYTES]
+            content = content_of(file)
             file.seek(position)
             return Entry(path, content), None if content in known else picture.read()
     except OSError as error:

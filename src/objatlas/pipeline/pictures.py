@@ -17,7 +17,7 @@ from objatlas.store.catalogue import Catalogue
 from objatlas.store.files import PARTIAL_SUFFIX, written_whole
 from objatlas.store.folder import writing
 from objatlas.store.ledger import automatic_name
-from objatlas.store.records import one_line
+from objatlas.store.records import counted, one_line
 from objatlas.store.shards import Shards
 
 MAP_NAME = "map.jpg"
@@ -79,7 +79,7 @@ def draw_pictures(
         sheets.mkdir(exist_ok=True)
         for category in result.categories:
             noun = "object" if result.object_source else "picture"
-            title = f"{one_line(category.name)}: {category.size} {noun}{'s' * (category.size > 1)}"
+            title = f"{one_line(category.name)}: {counted(category.size, noun)}"
             save_sheet(
                 sheets / f"{automatic_name(category.id)}.jpg",
                 category.id,

@@ -51,6 +51,11 @@ class Searcher:
     def _strangers(self) -> Strangers:
         return Strangers(self._stored, self._model, self._running)
 
+    def forget(self) -> None:
+        """After the result's ledger has moved on. The model stays loaded."""
+        self._result.forget()
+        self.__dict__.pop("_index", None)
+
     def search(
         self, query: Path | ArrayLike, box: Sequence[float | str] | None, top: int, locate: bool
     ) -> list[Hit]:

@@ -10,13 +10,13 @@ from objatlas.core.types import Ints
 from objatlas.review.audit import Audit
 from objatlas.review.draft import Draft, tidy_name
 from objatlas.store.ledger import CONFIRMED, DELETED, REJECTED, subject_of
-from objatlas.store.records import Content
+from objatlas.store.records import Content, counted
 
 
-def counted(draft: Draft, count: int) -> str:
+def tally(draft: Draft, count: int) -> str:
     result = draft.board.result
     noun = "object" if result.object_source else "picture" if result.has_pictures else "row"
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return counted(count, noun)
 
 
 def name(draft: Draft, category: int | str, new_name: str) -> str:
@@ -59,7 +59,7 @@ def adopt(draft: Draft, rows: Ints) -> str:
         )
     draft.category = draft.new_category()
     draft.place(rows, draft.category)
-    return f"Make a category of {counted(draft, len(rows))}"
+    return f"Make a category of {tally(draft, len(rows))}"
 
 
 def confirm(draft: Draft, rows: Ints) -> str:
@@ -70,7 +70,7 @@ def confirm(draft: Draft, rows: Ints) -> str:
     for category in np.unique(categories).tolist():
         draft.hold(category)
     draft.set(rows, categories, CONFIRMED)
-    return f"Confirm {counted(draft, len(rows))}"
+    return f"Confirm {tally(draft, len(rows))}"
 
 
 def confirm_category(draft: Draft, category: int | str) -> str:
@@ -87,12 +87,12 @@ def move(draft: Draft, rows: Ints, to: int | str) -> str:
     for category in {target, *draft.table["category"][rows].tolist()}:
         draft.hold(category)
     draft.set(rows, target, CONFIRMED)
-    return f"Move {counted(draft, len(rows))} to {draft.name_of(target)}"
+    return f"Move {tally(draft, len(rows))} to {draft.name_of(target)}"
 
 
 def reject(draft: Draft, rows: Ints) -> str:
     draft.set(rows, draft.table["category"][rows], REJECTED)
-    return f"Reject {counted(draft, len(rows))}"
+    return f"Reject {tally(draft, len(rows))}"
 
 
 def discard(draft: Draft, category: int | str) -> str:
@@ -142,4 +142,4 @@ def reshape_box(draft: Draft, row: int, box: Sequence[float]) -> str:
 def delete_boxes(draft: Draft, rows: Ints) -> str:
     draft.board.result.require_objects()
     draft.set(rows, draft.table["category"][rows], DELETED)
-    return f"Delete {counted(draft, len(rows))}"
+    return f"Delete {tally(draft, len(rows))}"

@@ -12,7 +12,7 @@ from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Floats, Ints
 from objatlas.numeric.groups import numbered_by_size
 from objatlas.review.draft import Draft
-from objatlas.review.edits import counted
+from objatlas.review.edits import tally
 from objatlas.store.ledger import CONFIRMED, GUESSED, HELD
 
 
@@ -40,7 +40,7 @@ def split(draft: Draft, category: int | str, parts: int = 2) -> str:
     """The part with most confirmed members, or else the largest, keeps the id and the name."""
     id, rows = draft.members(category)
     if not hasattr(parts, "__index__") or not 2 <= parts <= len(rows):
-        raise UsageError(f"{counted(draft, len(rows))} cannot be split into {parts!r} parts")
+        raise UsageError(f"{tally(draft, len(rows))} cannot be split into {parts!r} parts")
     labels = _grouped(draft, rows, parts)[1]
     heir = np.bincount(labels, draft.table["state"][rows] >= CONFIRMED).argmax()
     ids = np.insert(draft.new_category(parts - 1) + np.arange(parts - 1), heir, id)
@@ -59,20 +59,25 @@ def regroup(draft: Draft) -> str:
     points, labels = _grouped(draft, rows, None)
     count = int(labels.max()) + 1
     _guess(draft, rows, points, labels + draft.new_category(count), np.full(len(rows), GUESSED))
-    return f"Regroup {counted(draft, len(rows))} into {count}"
+    return f"Regroup {tally(draft, len(rows))} into {count}"
 
 
-def _refined(draft: Draft) -> tuple[Ints, Floats, Ints]:
+def _refined(draft: Draft, cautious: bool) -> tuple[Ints, Floats, Ints]:
     rows = np.flatnonzero(draft.board.live)
     if not len(rows):
         raise ObjatlasError("there is nothing to guess: every member is rejected")
     own, points = draft.table[rows], _points(draft, rows)
-    return rows, points, refine(points, own["category"], own["cluster"], own["state"] >= CONFIRMED)
+    held = own["state"] == HELD if cautious else None
+    return (
+        rows,
+        points,
+        refine(points, own["category"], own["cluster"], own["state"] >= CONFIRMED, held),
+    )
 
 
 @serial_algebra()
 def improve(draft: Draft) -> str:
-    rows, points, labels = _refined(draft)
+    rows, points, labels = _refined(draft, cautious=True)
     own = draft.table[rows]
     shaped = np.isin(labels, own["category"][own["state"] > GUESSED])
     _guess(
@@ -86,12 +91,12 @@ def grow(draft: Draft, category: int | str) -> str:
     id, members = draft.members(category)
     if not draft.board.confirmed[members].any():
         raise ObjatlasError(f"{draft.name_of(id)} grows from its confirmed members: confirm some")
-    rows, points, labels = _refined(draft)
+    rows, points, labels = _refined(draft, cautious=False)
     before = draft.table["category"][rows]
     joining = (labels == id) & (before != id)
     _guess(draft, rows, points, np.where(joining, id, before), np.where(joining, HELD, CONFIRMED))
     draft.category = id
-    return f"Grow {draft.name_of(id)} by {counted(draft, int(joining.sum()))}"
+    return f"Grow {draft.name_of(id)} by {tally(draft, int(joining.sum()))}"
 
 
 @serial_algebra()

@@ -1,7 +1,9 @@
 """The rows that a project keeps."""
 
+import hashlib
 import os
 from collections.abc import Mapping
+from io import BufferedReader
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -71,3 +73,12 @@ def printable(path: str) -> str:
 def one_line(path: object) -> str:
     """A name cannot break the line, or send commands to the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in printable(str(path)))
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count} {one if count == 1 else many or one + 's'}"
+
+
+def content_of(file: BufferedReader) -> Content:
+    """From its present position to its end."""
+    return hashlib.file_digest(file, "sha256").digest()[:CONTENT_BYTES]

@@ -1,0 +1,124 @@
+"""The atlas on 100,000 pictures, in Chromium: the first view, zooming, and edits.
+
+Encoding so many would take hours, so their vectors are drawn around Caltech-101's, whose
+thumbnails they take. Everything from the grouping on is the product's own.
+"""
+
+import hashlib
+import json
+import shutil
+import time
+import urllib.request
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from common import discover_cached, folders
+from playwright.sync_api import sync_playwright
+
+import objatlas
+from objatlas.experiments import datasets
+from objatlas.numeric.groups import unit_rows
+from objatlas.store.records import Encoded, Entry
+
+COUNT = 100_000
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+ZOOM = """async () => {
+  const canvas = document.querySelector("canvas"), gaps = [];
+  const frame = () => new Promise(requestAnimationFrame);
+  let last = await frame();
+  for (let step = 0; step < 120; step++) {
+    const turn = {deltaY: step < 60 ? -25 : 25, clientX: 700, clientY: 400, bubbles: true};
+    canvas.dispatchEvent(new WheelEvent("wheel", turn));
+    const now = await frame();
+    gaps.push(now - last);
+    last = now;
+  }
+  return gaps;
+}"""
+
+
+def large_project(data: Path, work: Path) -> Path:
+    if (out := work / "large.atlas").exists():
+        return out
+    caltech = datasets.caltech101(data)
+    real = discover_cached([caltech.folder / path for path in caltech.paths], work)
+    vectors, stored, rng = real.vectors(), real._stored, np.random.default_rng(0)
+
+    def ingest(source, files, encoder, catalogue, shards):
+        entries = [
+            Entry(f"{n // 1000}/{n}.jpg", hashlib.sha256(b"%d" % n).digest()[:16])
+            for n in range(COUNT)
+        ]
+        for start in range(0, COUNT, 250):
+            rows = rng.integers(len(vectors), size=250)
+            drawn = unit_rows(vectors[rows] + rng.normal(0, 0.03, (250, vectors.shape[1])))
+            thumbnails = [stored.thumbnail(stored.result.keys[row]) for row in rows]
+            made = zip(entries[start:], drawn, thumbnails, strict=False)
+            shards.add(
+                [Encoded(entry.content, *rest, 300, 200) for entry, *rest in made], "float32"
+            )
+        return entries, COUNT
+
+    with patch("objatlas.pipeline.discover.ingest_pictures", ingest):
+        return objatlas.discover(real.source, out, progress=False).path
+
+
+def ask(url: str, body: dict | None = None) -> tuple[float, dict]:
+    data = body and json.dumps(body).encode()
+    request, start = urllib.request.Request(url, data, {"X-Objatlas": "1"}), time.perf_counter()
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+        answer = json.load(response)
+    return 1000 * (time.perf_counter() - start), answer
+
+
+def in_the_browser(url: str) -> None:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.goto(url, wait_until="networkidle")
+        ends = page.evaluate(
+            "performance.getEntriesByType('resource').map(r => [r.name, r.responseEnd])"
+        )
+        blocks = [end for name, end in ends if "/mosaic/" in name]
+        layout = next(end for name, end in ends if "map.json" in name)
+        print(f"map after {layout:.0f} ms; all its thumbnails after {max(blocks):.0f} ms")
+        gaps = page.evaluate(ZOOM)
+        print(f"ms a frame in zooming, median and 95%: {np.percentile(gaps, (50, 95)).round()}")
+        browser.close()
+
+
+def edits(url: str) -> None:
+    categories = ask(f"{url}api/overview.json")[1]["categories"]
+    print(f"{len(categories)} categories, the largest of {categories[0]['size']}")
+    ids, times = [category["id"] for category in categories], {}
+    for number, (first, second, third) in enumerate(
+        zip(ids[0:30:3], ids[1::3], ids[2::3], strict=False)
+    ):
+        seconds, page = ask(f"{url}api/lists/category-{third}-doubtful/0.json")
+        times.setdefault("a page of members", []).append(seconds)
+        shown = [member["id"] for member in page["members"]]
+        for op, details in {
+            "name": {"category": first, "name": f"name {number}"},
+            "move": {"members": shown[:30], "category": first},
+            "reject": {"members": shown[30:]},
+            "merge": {"categories": [first, second]},
+            "confirm": {"category": first},
+            "undo": {},
+        }.items():
+            times.setdefault(op, []).append(ask(f"{url}api/edits", {"op": op, **details})[0])
+    for op in ("split", "grow", "improve"):
+        times[op] = [ask(f"{url}api/edits", {"op": op, "category": ids[0]})[0]]
+    for name, some in times.items():
+        print(f"{name}: median {np.median(some):.0f} ms, slowest {max(some):.0f} ms")
+
+
+if __name__ == "__main__":
+    arguments = folders(__doc__).parse_args()
+    shutil.rmtree(copy := arguments.work / "edited.atlas", ignore_errors=True)
+    shutil.copytree(large_project(arguments.data, arguments.work), copy)
+    started = time.perf_counter()
+    with objatlas.open(copy).serve(0) as atlas:
+        print(f"the server starts in {time.perf_counter() - started:.1f} s")
+        in_the_browser(atlas.url)
+        edits(atlas.url)
