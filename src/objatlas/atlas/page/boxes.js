@@ -82,7 +82,9 @@ export class Boxes {
       const drafted = draft?.member === member.id;
       const chosen = member.id === this.chosen && (!draft || drafted);
       const place = placement(drafted ? draft.box : member.box, picture);
-      const name = member.rejected ? "Rejected" : (category(member.category)?.name ?? "No category");
+      const name = member.rejected
+        ? "Rejected"
+        : (category(member.category)?.name ?? "No category");
       const box = h(".box", { "data-member": member.id, style: place }, h("span.label", name));
       setStyle(box, { "--colour": colourOf(member.category) });
       const atTop = member.box[1] < 0.05 * picture.height;
@@ -97,7 +99,9 @@ export class Boxes {
       this.outlines,
       region && h("i.region", { style: placement(region, picture) }),
       boxed.map(outline),
-      draft && !draft.member && h(".box.chosen.draft", { style: placement(draft.box, picture) }, handles()),
+      draft &&
+        !draft.member &&
+        h(".box.chosen.draft", { style: placement(draft.box, picture) }, handles()),
     );
   }
 

@@ -74,7 +74,11 @@ export class Camera {
       if (seen >= cells + 2 * margin) return (cells - seen) / 2;
       return clamp(start, -margin, cells + margin - seen);
     };
-    this.goal = { x: within(x, this.cols, this.width), y: within(y, this.rows, this.height), scale };
+    this.goal = {
+      x: within(x, this.cols, this.width),
+      y: within(y, this.rows, this.height),
+      scale,
+    };
     this.fitted = scale === this.leastScale;
     if (atOnce || still.matches) this.now = { ...this.goal };
   }

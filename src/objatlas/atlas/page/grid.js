@@ -10,6 +10,7 @@ export class Grid {
   selected = new Set(); // Keys, so that it outlasts a change of page and a reload of the list.
   cursor = 0;
   #anchor = null;
+  #clicked = false;
   #id = `grid${++grids}`;
 
   /** Takes {kind, label, keyOf, render, selectable, open, onSelect, clickOpens}. */
@@ -22,7 +23,7 @@ export class Grid {
       "aria-multiselectable": "true",
       onclick: (event) => this.#click(event),
       ondblclick: (event) => this.#doubleClick(event),
-      onfocus: () => this.element.matches(":focus-visible") && this.#showCursor(true),
+      onkeyup: (event) => event.key === "Tab" && this.#showCursor(true),
     });
     this.keys = {
       ...arrows((across, down) => this.#step(across, down, false)),
@@ -142,7 +143,9 @@ export class Grid {
 
   #click(event) {
     const index = this.#indexAt(event);
-    if (index === null) return;
+    // A double-click on a card opens this grid with its first half. The second is not for it.
+    this.#clicked ||= event.detail <= 1;
+    if (index === null || !this.#clicked) return;
     const { keyOf, selectable, clickOpens, open } = this.options;
     const item = this.items[index];
     const modified = event.shiftKey || event.ctrlKey || event.metaKey;
@@ -158,7 +161,7 @@ export class Grid {
 
   #doubleClick(event) {
     const index = this.#indexAt(event);
-    if (index !== null && !event.shiftKey) this.options.open(this.items[index]);
+    if (index !== null && this.#clicked && !event.shiftKey) this.options.open(this.items[index]);
   }
 
   #mark() {

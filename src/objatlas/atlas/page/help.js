@@ -62,7 +62,14 @@ const SECTIONS = {
 
 function section([title, rows]) {
   const row = ([keys, meaning]) =>
-    h("div", h("dt", meaning), h("dd", keys.split(" ").map((key) => h("kbd", key))));
+    h(
+      "div",
+      h("dt", meaning),
+      h(
+        "dd",
+        keys.split(" ").map((key) => h("kbd", key)),
+      ),
+    );
   const available = rows.filter(([, , when]) => !when || when());
   return available.length > 0 && h("section", h("h3", title), h("dl", available.map(row)));
 }

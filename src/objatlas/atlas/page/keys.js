@@ -20,6 +20,9 @@ function belongsToTarget({ target, key }) {
 
 /** `keymaps` gives those in force, the most specific first. A command returns false to pass. */
 export function listenForKeys(keymaps) {
+  // A clicked button gives up the focus, or Space and Enter would press it again.
+  const release = (event) => event.detail > 0 && event.target.closest("a, button")?.blur();
+  document.addEventListener("click", release, { capture: true });
   document.addEventListener("keydown", (event) => {
     if (event.isComposing || event.defaultPrevented || belongsToTarget(event)) return;
     const name = nameOf(event);

@@ -18,10 +18,22 @@ import { GroupView, ListView, listNames } from "./view-lists.js";
 import { MapView } from "./view-map.js";
 import { RegionView, SimilarView, UploadView, acceptOutsidePictures } from "./view-search.js";
 
-const VIEWS = { map: MapView, categories: CategoriesView, category: CategoryView, group: GroupView };
-const LIVE_VIEWS = { audit: AuditView, similar: SimilarView, region: RegionView, upload: UploadView };
+const VIEWS = {
+  map: MapView,
+  categories: CategoriesView,
+  category: CategoryView,
+  group: GroupView,
+};
+const LIVE_VIEWS = {
+  audit: AuditView,
+  similar: SimilarView,
+  region: RegionView,
+  upload: UploadView,
+};
 
-const [shell, main, overlay] = ["shell", "view", "overlay"].map((id) => document.getElementById(id));
+const [shell, main, overlay] = ["shell", "view", "overlay"].map((id) =>
+  document.getElementById(id),
+);
 let view = null;
 let viewPath = null;
 let viewer = null;

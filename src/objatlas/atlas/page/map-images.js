@@ -31,7 +31,10 @@ export class Images {
     if (this.#images.size > MOST_KEPT) this.#images.delete(this.#images.keys().next().value);
     this.#loading++;
     entry.image.src = url;
-    entry.ready = await entry.image.decode().then(() => true, () => false);
+    entry.ready = await entry.image.decode().then(
+      () => true,
+      () => false,
+    );
     this.#loading--;
     this.onload();
   }

@@ -2,22 +2,31 @@
 
 import { mosaicUrl, thumbUrl } from "./api.js";
 import { clamp } from "./dom.js";
+import { paintNames } from "./map-names.js";
 import { findRegions } from "./map-regions.js";
-import { category, colourOf, hasPictures } from "./store.js";
+import { colourOf, hasPictures } from "./store.js";
 
 const GROUND = "#0e1014";
 const EMPTY = "#15181e";
 const LEAST_THUMB = 44; // Smaller cells are too many to fetch one by one.
-const LONGEST_NAME = 24;
-// From like its neighbours to unlike them. The legend in views.css has the same colours.
-const RAMP = [[12, 16, 38], [70, 40, 120], [180, 60, 110], [245, 140, 80], [255, 240, 180]];
+// From like its neighbours to unlike them. The legend in map.css has the same colours.
+const RAMP = [
+  [12, 16, 38],
+  [70, 40, 120],
+  [180, 60, 110],
+  [245, 140, 80],
+  [255, 240, 180],
+];
 
 function heightsImage({ rows, cols, heights }) {
   const pixels = new ImageData(cols, rows);
   heights.forEach((height, cell) => {
     const place = clamp(height, 0, 0.9999) * (RAMP.length - 1);
     const [low, high] = RAMP.slice(Math.floor(place));
-    pixels.data.set([...low.map((value, i) => value + (place % 1) * (high[i] - value)), 255], 4 * cell);
+    pixels.data.set(
+      [...low.map((value, i) => value + (place % 1) * (high[i] - value)), 255],
+      4 * cell,
+    );
   });
   const canvas = Object.assign(document.createElement("canvas"), { width: cols, height: rows });
   canvas.getContext("2d").putImageData(pixels, 0, 0);
@@ -31,6 +40,7 @@ export class Painter {
   }
 
   setMap(map) {
+    if (map.mosaic !== this.map?.mosaic) this.oldMosaic = this.map?.mosaic;
     Object.assign(this, findRegions(map), { map, heights: heightsImage(map) });
     this.fullest = map.counts.reduce((a, b) => Math.max(a, b), 1);
   }
@@ -38,17 +48,21 @@ export class Painter {
   /** `marks` are the cells to outline. Thumbnails are fetched only once the camera has `settled`. */
   paint({ names, heights, marks, settled }) {
     const { pen, canvas, camera, map } = this;
-    const ratio = canvas.width / camera.width;
+    const ratio = (this.ratio = canvas.width / camera.width);
     pen.setTransform(ratio, 0, 0, ratio, 0, 0);
     pen.fillStyle = GROUND;
     pen.fillRect(0, 0, camera.width, camera.height);
     const [left, top] = camera.toMap(0, 0);
     const [right, bottom] = camera.toMap(camera.width, camera.height);
     this.sight = { left, top, right, bottom };
-    const whole = [...camera.toScreen(0, 0), map.cols * camera.now.scale, map.rows * camera.now.scale];
+    const whole = [
+      ...camera.toScreen(0, 0),
+      map.cols * camera.now.scale,
+      map.rows * camera.now.scale,
+    ];
     pen.fillStyle = EMPTY;
     pen.fillRect(...whole);
-    if (hasPictures()) this.#pictures(ratio, settled);
+    if (hasPictures()) this.#pictures(settled);
     else this.#colours();
     if (heights) {
       pen.globalAlpha = 0.86;
@@ -57,7 +71,7 @@ export class Painter {
     }
     if (names) this.#borders(heights);
     for (const cell of marks) this.#outline(cell);
-    if (names) this.#names();
+    if (names) paintNames(this);
   }
 
   /** Calls `visit(col, row, x, y)` for each square of `step` cells that is in sight. */
@@ -71,15 +85,23 @@ export class Painter {
     }
   }
 
-  #pictures(ratio, settled) {
-    const { pen, images } = this;
+  /** A rectangle on whole pixels, which leaves no seams and keeps thin lines crisp. */
+  #snapped(x, y, width, height) {
+    const snap = (length) => Math.round(length * this.ratio) / this.ratio;
+    return [snap(x), snap(y), snap(x + width) - snap(x), snap(y + height) - snap(y)];
+  }
+
+  #pictures(settled) {
+    const { pen, images, ratio } = this;
     const { block, tile, mosaic, faces, cols } = this.map;
     const { scale } = this.camera.now;
     this.#eachVisible(block, (col, row, x, y) => {
-      const image = images.get(mosaicUrl(mosaic, row / block, col / block));
-      // The half pixel hides the seam between blocks.
-      const size = (pixels) => (pixels / tile) * scale + 0.5;
-      if (image) pen.drawImage(image, x, y, size(image.width), size(image.height));
+      const url = (version) => mosaicUrl(version, row / block, col / block);
+      // After an edit the old block stands in until the new one comes, or the map would blink.
+      const image = images.get(url(mosaic)) ?? images.get(url(this.oldMosaic), false);
+      const size = (pixels) => (pixels / tile) * scale;
+      if (image)
+        pen.drawImage(image, ...this.#snapped(x, y, size(image.width), size(image.height)));
     });
     if (scale < LEAST_THUMB || scale * ratio < 1.15 * tile) return;
     this.#eachVisible(1, (col, row, x, y) => {
@@ -88,7 +110,7 @@ export class Painter {
       if (!image) return;
       const side = Math.min(image.width, image.height);
       const corner = [(image.width - side) / 2, (image.height - side) / 2];
-      pen.drawImage(image, ...corner, side, side, x, y, scale, scale);
+      pen.drawImage(image, ...corner, side, side, ...this.#snapped(x, y, scale, scale));
     });
   }
 
@@ -110,15 +132,17 @@ export class Painter {
   #borders(faint) {
     const { pen, map } = this;
     const { scale } = this.camera.now;
-    const gap = clamp(scale / 22, 0.6, 3);
-    const line = clamp(scale / 16, 1, 3);
+    const gap = clamp(scale / 18, 0.5, 3.5);
+    const line = Math.round(clamp(scale / 30, 1, 2) * this.ratio) / this.ratio;
+    const strip = (...rectangle) => pen.fillRect(...this.#snapped(...rectangle));
+    // Where a strip meets no other, it runs on into the next cell, which closes inner corners.
     const strips = (x, y, edges, inset, width) => {
-      const [top, right, bottom, left] = [1, 2, 4, 8].map((bit) => (edges & bit ? inset : -inset));
+      const [top, right, bottom, left] = [1, 2, 4, 8].map((bit) => (edges & bit ? inset : -inset - width));
       const [w, h] = [scale - left - right, scale - top - bottom];
-      if (edges & 1) pen.fillRect(x + left, y + inset, w, width);
-      if (edges & 2) pen.fillRect(x + scale - inset - width, y + top, width, h);
-      if (edges & 4) pen.fillRect(x + left, y + scale - inset - width, w, width);
-      if (edges & 8) pen.fillRect(x + inset, y + top, width, h);
+      if (edges & 1) strip(x + left, y + inset, w, width);
+      if (edges & 2) strip(x + scale - inset - width, y + top, width, h);
+      if (edges & 4) strip(x + left, y + scale - inset - width, w, width);
+      if (edges & 8) strip(x + inset, y + top, width, h);
     };
     const pass = (colour, inset, width) =>
       this.#eachVisible(1, (col, row, x, y) => {
@@ -128,61 +152,22 @@ export class Painter {
         strips(x, y, this.edges[cell], inset, width);
       });
     // Over the U-matrix, coloured borders would hide the very ridges that it shows.
-    if (faint) return pass(() => "#ffffff40", 0, 0.6);
-    pass(() => GROUND, 0, gap);
+    if (faint) return pass(() => "#ffffff38", 0, 0.5);
+    pass(() => GROUND, 0, gap + line);
+    pen.globalAlpha = 0.8;
     pass(colourOf, gap, line);
+    pen.globalAlpha = 1;
   }
 
   #outline(cell) {
     const { pen, camera, map } = this;
     const corner = camera.toScreen(cell % map.cols, Math.floor(cell / map.cols));
-    for (const [colour, width] of [["#000c", 6], ["#fff", 2.5]]) {
+    for (const [colour, width] of [
+      ["#000c", 6],
+      ["#fff", 2.5],
+    ]) {
       Object.assign(pen, { strokeStyle: colour, lineWidth: width, lineJoin: "round" });
       pen.strokeRect(...corner, camera.now.scale, camera.now.scale);
-    }
-  }
-
-  /** The region's centre, or if that is out of sight or outside it, the nearest cell that is not. */
-  #anchor(region) {
-    const { left, top, right, bottom } = this.sight;
-    const inSight = ([x, y]) => x > left && x < right && y > top && y < bottom;
-    const [x, y] = region.centre;
-    const inside = this.regionOf[Math.floor(y) * this.map.cols + Math.floor(x)] === region;
-    if (inside && inSight(region.centre)) return region.centre;
-    const distance = (point) => Math.hypot(point[0] - x, point[1] - y);
-    const nearer = (best, point) => (best && distance(best) <= distance(point) ? best : point);
-    return region.points.filter(inSight).reduce(nearer, null);
-  }
-
-  /** Larger regions get their names first. One that would cover another waits for a closer look. */
-  #names() {
-    const { pen, camera } = this;
-    const family = getComputedStyle(this.canvas).fontFamily;
-    const [taken, labelled] = [[], new Set()];
-    pen.textBaseline = "middle";
-    for (const region of this.regions) {
-      const one = category(region.id);
-      const extent = Math.sqrt(region.points.length) * camera.now.scale;
-      const anchor = one && extent >= (labelled.has(one) ? 170 : 34) && this.#anchor(region);
-      if (!anchor) continue;
-      const letters = [...one.name];
-      const text = letters.length > LONGEST_NAME ? `${letters.slice(0, LONGEST_NAME).join("")}…` : one.name;
-      const size = Math.round(clamp(8 + extent / 36, 10, 14));
-      pen.font = `${one.named ? 600 : 400} ${size}px ${family}`;
-      const [width, height] = [pen.measureText(text).width + 12, size + 8];
-      const [middle, level] = camera.toScreen(...anchor);
-      const x = clamp(middle - width / 2, 4, camera.width - width - 4);
-      const y = clamp(level - height / 2, 4, camera.height - height - 4);
-      const covers = (o) => x < o.x + o.width + 6 && o.x < x + width + 6 && Math.abs(o.y - y) < height + 6;
-      if (taken.some(covers)) continue;
-      taken.push({ x, y, width });
-      labelled.add(one);
-      pen.fillStyle = "#0e1014e0";
-      pen.beginPath();
-      pen.roundRect(x, y, width, height, 5);
-      pen.fill();
-      pen.fillStyle = one.named ? "#fff" : "#cdd2dc";
-      pen.fillText(text, x + 6, y + height / 2 + 0.5);
     }
   }
 }

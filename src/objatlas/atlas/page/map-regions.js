@@ -1,6 +1,11 @@
 // The map as territories: connected cells of one category, with their outlines and centres.
 
-const SIDES = [[0, -1], [1, 0], [0, 1], [-1, 0]]; // Top, right, bottom, left.
+const SIDES = [
+  [0, -1],
+  [1, 0],
+  [0, 1],
+  [-1, 0],
+]; // Top, right, bottom, left.
 
 function neighbours({ rows, cols }, cell) {
   const [col, row] = [cell % cols, Math.floor(cell / cols)];

@@ -14,7 +14,7 @@ const PAGE_SIZE = 60;
 export const pictureParameters = (member) => ({
   picture: member?.picture,
   member: member?.id,
-  region: member?.region?.map(Math.round).join(),
+  region: member?.box ? null : member?.region?.map(Math.round).join(),
 });
 
 export async function moveMembers(members) {
@@ -96,10 +96,12 @@ export class Members {
   /** The member after (1) or before (-1) one, turning the page if need be. */
   async neighbour(id, step) {
     await this.#loading;
-    const found = this.grid.items.findIndex((member) => member.id === id);
+    const { items, cursor } = this.grid;
+    // Identical files share an id, so the cursor says which of them is meant.
+    const found = items[cursor]?.id === id ? cursor : items.findIndex((member) => member.id === id);
     // One that an edit took out of the list has left its successor under the cursor.
-    let index = found >= 0 ? found + step : this.grid.cursor + Math.min(step, 0);
-    if (!this.grid.items[index]) {
+    let index = found >= 0 ? found + step : cursor + Math.min(step, 0);
+    if (!items[index]) {
       if (!this.turn(step, { replace: true })) return null;
       await this.#loading;
       index = step > 0 ? 0 : this.grid.items.length - 1;
@@ -150,11 +152,16 @@ export class Members {
     if (!this.grid.items.some(isEditable)) return null;
     const ways = ["Click to select", "Shift-click for a range"];
     if (hasPictures()) ways.push("Double-click to open");
-    return h("span.advice", ways.map((way) => h("span", way)), h("span", kbd("a"), " whole page"));
+    return h(
+      "span.advice",
+      ways.map((way) => h("span", way)),
+      h("span", kbd("a"), " whole page"),
+    );
   }
 
   #actions(chosen) {
-    const elsewhere = chosen - this.grid.items.filter(({ id }) => this.grid.selected.has(id)).length;
+    const elsewhere =
+      chosen - this.grid.items.filter(({ id }) => this.grid.selected.has(id)).length;
     const action = (label, key, kind) => button(label, this.keys[key], { key, kind });
     return [
       iconButton("close", "Clear the selection", () => this.grid.clear(), { key: "Esc" }),

@@ -11,7 +11,11 @@ function summary(member) {
   const link = category(member.category) && { href: href(`category/${member.category}`) };
   return h(
     "section",
-    h(".row", dot(colourOf(member.category)), h("h2", h(link ? "a.name" : "span", link, nameOf(member)))),
+    h(
+      ".row",
+      dot(colourOf(member.category)),
+      h("h2", h(link ? "a.name" : "span", link, nameOf(member))),
+    ),
     h(member.confirmed ? "p.good" : "p", standing(member)),
     member.note && h("p", member.note),
   );
@@ -23,13 +27,18 @@ function actions({ keys, ofObjects, chosen }) {
     "section.actions",
     chosen && [
       action("Move to…", "m"),
-      action(chosen.rejected ? "Restore" : "Confirm", "c", { disabled: chosen.confirmed && !chosen.rejected }),
+      action(chosen.rejected ? "Restore" : "Confirm", "c", {
+        disabled: chosen.confirmed && !chosen.rejected,
+      }),
       action("Reject", "x", { disabled: chosen.rejected }),
       action("Find similar", "f"),
       ofObjects && [action("Adjust the box", "e"), action("Delete", "Delete", { key: "Del" })],
     ],
     action("Draw a box", "b"),
-    h("p", `Or drag on the picture, to ${ofObjects ? "add an object or " : ""}search for a part of it.`),
+    h(
+      "p",
+      `Or drag on the picture, to ${ofObjects ? "add an object or " : ""}search for a part of it.`,
+    ),
   );
 }
 
@@ -38,7 +47,11 @@ function draftActions({ draftKeys, ofObjects, boxes }) {
   const action = (label, key, more) => button(label, draftKeys[key], { key, ...more });
   const [width, height] = [box[2] - box[0], box[3] - box[1]].map(Math.round);
   return [
-    h("section", h("h2", member ? "Adjusting the box" : "A new box"), h("p", `${width} × ${height} pixels`)),
+    h(
+      "section",
+      h("h2", member ? "Adjusting the box" : "A new box"),
+      h("p", `${width} × ${height} pixels`),
+    ),
     h(
       "section.actions",
       ofObjects && action(member ? "Save" : "Add as an object…", "Enter", { kind: "primary" }),
@@ -64,5 +77,9 @@ function objects(view) {
 
 export function details(view) {
   if (view.boxes.draft) return draftActions(view);
-  return [view.chosen && summary(view.chosen), canEdit() && actions(view), view.ofObjects && objects(view)];
+  return [
+    view.chosen && summary(view.chosen),
+    canEdit() && actions(view),
+    view.ofObjects && objects(view),
+  ];
 }

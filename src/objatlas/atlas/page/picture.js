@@ -64,7 +64,8 @@ export class PictureView {
   }
 
   #editingKeys() {
-    const onChosen = (act) => () => (this.chosen ? act(this.chosen) : hint("Choose an object first."));
+    const onChosen = (act) => () =>
+      this.chosen ? act(this.chosen) : hint("Choose an object first.");
     const simply = (op) => onChosen(({ id }) => edit({ op, members: [id] }));
     return {
       m: onChosen(({ id }) => moveMembers([id])),
@@ -146,7 +147,9 @@ export class PictureView {
     const destination = member ? null : await pickDestination("Add the object to");
     if (!member && !destination) return;
     const reply = await edit(
-      member ? { op: "reshape", member, box } : { op: "draw", picture: this.pictureId, box, ...destination },
+      member
+        ? { op: "reshape", member, box }
+        : { op: "draw", picture: this.pictureId, box, ...destination },
     );
     if (this.boxes.draft !== draft || !(reply || member)) return;
     await this.refresh();
@@ -177,7 +180,10 @@ export class PictureView {
     const { keys, picture } = this;
     const toggle = (label, layer, key) =>
       button(label, keys[key], { key, kind: "quiet", "aria-pressed": String(shown[layer]) });
-    const sizes = [[false, "Fit", { key: "0" }], [true, "1:1", { key: "1" }]];
+    const sizes = [
+      [false, "Fit", { key: "0" }],
+      [true, "1:1", { key: "1" }],
+    ];
     fill(
       this.header,
       iconButton("close", "Close the picture", keys.Escape, { key: "Esc" }),

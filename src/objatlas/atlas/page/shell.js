@@ -7,7 +7,9 @@ import { canEdit, canSearchPictures, countOf, overview } from "./store.js";
 import { orderedCategories } from "./tour.js";
 import { LISTS, listNames } from "./view-lists.js";
 
-const [shell, topbar, sidebar] = ["shell", "topbar", "sidebar"].map((id) => document.getElementById(id));
+const [shell, topbar, sidebar] = ["shell", "topbar", "sidebar"].map((id) =>
+  document.getElementById(id),
+);
 const [views, heading, categories] = [h(".views"), h(".row.section"), h(".categories")];
 sidebar.append(views, heading, categories);
 
@@ -31,19 +33,34 @@ function history(op, label, key) {
 
 export function drawTopbar() {
   const keys = commands();
-  const action = (label, key, title, more) => button(label, keys[key], { title: `${title} (${key})`, ...more });
+  const action = (label, key, title, more) =>
+    button(label, keys[key], { title: `${title} (${key})`, ...more });
   fill(
     topbar,
-    h(".menu", iconButton("menu", "Views and categories", () => shell.classList.toggle("menu-open"))),
-    h("a.brand", { href: href("map") }, h("img", { src: "icon.svg", alt: "" }), h("span.name", overview.title)),
+    h(
+      ".menu",
+      iconButton("menu", "Views and categories", () => shell.classList.toggle("menu-open")),
+    ),
+    h(
+      "a.brand",
+      { href: href("map") },
+      h("img", { src: "icon.svg", alt: "" }),
+      h("span.name", overview.title),
+    ),
     canEdit() ? progress() : h("span.faint", countOf(overview.counts.members)),
     h(".spacer"),
     canEdit() && [
       history("undo", "Undo", "z"),
       history("redo", "Redo", "Z"),
       h("i.rule"),
-      action("Update guesses", "i", "Guess the unconfirmed again, learning from the confirmed", { key: "i", kind: "quiet" }),
-      action("Regroup the rest", "R", "Group afresh what is unconfirmed in unnamed categories", { key: "R", kind: "quiet" }),
+      action("Update guesses", "i", "Guess the unconfirmed again, learning from the confirmed", {
+        key: "i",
+        kind: "quiet",
+      }),
+      action("Regroup the rest", "R", "Group afresh what is unconfirmed in unnamed categories", {
+        key: "R",
+        kind: "quiet",
+      }),
       h("i.rule"),
     ],
     canSearchPictures() && iconButton("search", "Search with a picture", keys.F, { key: "F" }),
@@ -88,9 +105,15 @@ export function drawSidebar() {
   );
   const count = overview.categories.length;
   const find = button("Find", commands()["/"], { key: "/", kind: "quiet" });
-  fill(heading, h("h3", `${number(count)} ${count === 1 ? "category" : "categories"}`), h(".spacer"), find);
+  fill(
+    heading,
+    h("h3", `${number(count)} ${count === 1 ? "category" : "categories"}`),
+    h(".spacer"),
+    find,
+  );
   fill(categories, orderedCategories().map(categoryLink));
   const { path } = route();
-  if (path !== lastPath) categories.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  if (path !== lastPath)
+    categories.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
   lastPath = path;
 }

@@ -36,9 +36,12 @@ export function withRegion(picture, region, size) {
 
 function face(member) {
   if (!hasPictures()) return h("span.path", member.path);
-  if (member.region) return withRegion(member.picture, member.region, member);
+  // An object's own thumbnail is the part that matched.
+  if (member.region && !member.box) return withRegion(member.picture, member.region, member);
   return thumb(member.id ?? member.picture);
 }
+
+const breakable = (path) => (path.match(/[^/]+\/?|\//g) ?? []).map((part) => [part, h("wbr")]);
 
 const CAPTIONS = {
   category(member) {
@@ -46,7 +49,7 @@ const CAPTIONS = {
     return [dot(colourOf(member.category)), h("span.name", name)];
   },
   score: (member) => [CAPTIONS.category(member), h("span.count", member.score.toFixed(2))],
-  note: (member) => h("span.name", member.note || member.path),
+  note: (member) => h("span.note", breakable(member.note || member.path)),
   path: (member) => h("span.name", member.path.split("/").pop()),
 };
 
@@ -67,7 +70,7 @@ export const fileRow = (member) =>
 /** Makes the tiles as large as they can be with a whole page of them in sight. */
 export function fitTiles(grid, room, count, captioned) {
   const style = getComputedStyle(room);
-  const width = room.clientWidth - 2 * parseFloat(style.paddingLeft);
+  const width = room.clientWidth - parseFloat(style.paddingLeft) - parseFloat(style.paddingRight);
   const height = room.clientHeight - 2 * parseFloat(style.paddingTop);
   const side = (columns) => (width + GAP) / columns - GAP;
   const rowHeight = (columns) => side(columns) + GAP + (captioned ? CAPTION_HEIGHT : 0);

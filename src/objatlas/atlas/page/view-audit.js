@@ -9,7 +9,8 @@ import { visit } from "./tour.js";
 
 const SIZES = [20, 40, 60];
 
-export const intervalText = ({ low, high }) => `${percent(low)} to ${percent(high)}`;
+export const intervalText = ({ low, high }) =>
+  [low, high].map((share) => `${Math.round(100 * share)}%`).join(" to ");
 
 function verdict(audit) {
   const at = (share) => `${100 * share}%`;
@@ -63,7 +64,10 @@ export class AuditView {
     const sizes = SIZES.map((size) => [size, String(size)]);
     const control = segments("Sample size", sizes, this.#size, (size) => this.#resize(size));
     const title = [dot(colourOf(this.id)), h("h1", this.title), about];
-    fill(this.header, h(".row.wrapping", title, !this.#finished && [h("span.faint", "Sample"), control]));
+    fill(
+      this.header,
+      h(".row.wrapping", title, !this.#finished && [h("span.faint", "Sample"), control]),
+    );
   }
 
   close() {
@@ -87,7 +91,11 @@ export class AuditView {
       h("span.advice", "Finishing rejects the marked ones and confirms the others."),
       h(".spacer"),
       button("Cancel", () => visit(this.id), { kind: "quiet" }),
-      button("Finish", () => this.#finish(), { key: "C", kind: "primary", disabled: !items.length }),
+      button("Finish", () => this.#finish(), {
+        key: "C",
+        kind: "primary",
+        disabled: !items.length,
+      }),
     ];
   }
 
@@ -100,8 +108,13 @@ export class AuditView {
     this.#finished = true;
     // A category whose every member was wrong is gone, and its result with it.
     const audit = category(this.id)?.audit;
-    const back = button("Back to the category", () => visit(this.id), { key: "Enter", kind: "primary" });
-    this.members.element.replaceWith(audit ? h(".verdict", verdict(audit), back) : blank(reply.message));
+    const back = button("Back to the category", () => visit(this.id), {
+      key: "Enter",
+      kind: "primary",
+    });
+    this.members.element.replaceWith(
+      audit ? h(".verdict", verdict(audit), back) : blank(reply.message),
+    );
     this.refresh();
   }
 }

@@ -6,7 +6,7 @@ import { plural, segments } from "./dom.js";
 import { Grid } from "./grid.js";
 import { hint } from "./notices.js";
 import { amend, go } from "./routes.js";
-import { canEdit, category, colourOf, edit, hasPictures, overview } from "./store.js";
+import { canEdit, category, colourOf, countOf, edit, hasPictures, overview } from "./store.js";
 import { thumb } from "./tiles.js";
 import { visit } from "./tour.js";
 
@@ -22,8 +22,7 @@ function levelName(level) {
 /** A group has no name of its own, so it goes by the categories that it overlaps. */
 function groupName({ categories }) {
   const names = categories.map((id) => category(id)?.name).filter(Boolean);
-  const more = names.length > 2 ? ` +${names.length - 2}` : "";
-  return names.slice(0, 2).join(", ") + more || "Group";
+  return names.length > 1 ? `${names[0]} +${names.length - 1}` : (names[0] ?? "Group");
 }
 
 function card(item) {
@@ -93,11 +92,12 @@ export class CategoriesView {
     this.grid.prune();
     this.room.querySelector(".blank")?.remove();
     if (!items.length) this.room.append(blank("No categories to show", failure));
-    const count = level ? plural(items.length, "group") : plural(items.length, "category", "categories");
+    const count = countOf(items.reduce((sum, item) => sum + item.size, 0));
     const choices = levels().map((one) => [one, levelName(one)]);
     const choose = (one) => amend({ level: one || null });
     const control = choices.length > 1 && segments("Level", choices, level, choose);
-    const title = h("h1", level ? `${levelName(level)} groups` : "Categories");
+    const nouns = level ? [`${level < 0 ? "coarser" : "finer"} group`] : ["category", "categories"];
+    const title = h("h1", plural(items.length, ...nouns));
     fill(this.header, h(".row.wrapping", title, h(".facts", h("span", count)), control));
   }
 
@@ -109,7 +109,9 @@ export class CategoriesView {
   async #merge() {
     if (this.#level) return;
     // They merge into the first, so one that has a name goes first and keeps it.
-    const categories = [...this.grid.selected].sort((a, b) => category(b).named - category(a).named);
+    const categories = [...this.grid.selected].sort(
+      (a, b) => category(b).named - category(a).named,
+    );
     if (categories.length < 2) return hint("Select two or more categories to merge.");
     if (await edit({ op: "merge", categories })) this.grid.clear();
   }
@@ -130,7 +132,10 @@ export class CategoriesView {
     this.footer.classList.toggle("active", chosen > 0);
     if (!chosen) {
       const aim = this.#level ? "groups to adopt them as categories" : "categories to merge them";
-      return fill(this.footer, h("span.advice", h("span", "Click to open"), h("span", `Tick ${aim}`)));
+      return fill(
+        this.footer,
+        h("span.advice", h("span", "Click to open"), h("span", `Tick ${aim}`)),
+      );
     }
     const adopt = chosen > 1 ? "Adopt each as a category" : "Adopt as a category";
     fill(

@@ -1,6 +1,5 @@
 // One category: its members in four orders, and what can be done to it as a whole.
 
-import { intervalText } from "./view-audit.js";
 import { askNumber, categoryChoices, pick } from "./dialogs.js";
 import { blank, button, dot, fill, h, icon, iconButton, kbd, number } from "./dom.js";
 import { percent, segments } from "./dom.js";
@@ -8,6 +7,7 @@ import { Members } from "./members.js";
 import { amend, go } from "./routes.js";
 import { canEdit, category, countOf, edit, overview } from "./store.js";
 import { followMerge, neighbour, visit } from "./tour.js";
+import { intervalText } from "./view-audit.js";
 
 const MOST_PARTS = 20;
 const TABS = [
@@ -38,7 +38,7 @@ export class CategoryView {
     const { parts } = this;
     this.header = h("header.heading", h(".row", parts.dot, this.name, parts.facts, parts.steps));
     this.header.append(parts.tools, (parts.warning = h("div")));
-    this.gone = blank("This category is gone", "It was merged, discarded or regrouped.");
+    this.gone = blank("This category is gone", "It has no members now. Press n for the next one.");
     this.element = h(".page", this.header, this.members.element, this.gone);
     const tabKeys = TABS.map(([name, , { key }]) => [key, () => amend({ tab: name, page: null })]);
     this.ownKeys = { ...Object.fromEntries(tabKeys), ...(canEdit() && this.#editingKeys()) };
@@ -135,7 +135,8 @@ export class CategoryView {
     fill(
       this.parts.facts,
       h("span", countOf(size)),
-      confirmed > 0 && h("span.good", `${confirmed === size ? "all" : number(confirmed)} confirmed`),
+      confirmed > 0 &&
+        h("span.good", `${confirmed === size ? "all" : number(confirmed)} confirmed`),
       unsure > 0 && h("span", `${number(unsure)} unsure`),
       audit && h("span", `audited ${percent(audit.precision)} (${intervalText(audit)})`),
     );
@@ -149,9 +150,16 @@ export class CategoryView {
     this.#drawName();
     const { parts } = this;
     const step = (by, symbol, label, key) =>
-      iconButton(symbol, label, () => visit(neighbour(by)), { key, disabled: neighbour(by) == null });
+      iconButton(symbol, label, () => visit(neighbour(by)), {
+        key,
+        disabled: neighbour(by) == null,
+      });
     fill(parts.dot, dot(one.colour));
-    fill(parts.steps, step(-1, "left", "Previous category", "p"), step(1, "right", "Next category", "n"));
+    fill(
+      parts.steps,
+      step(-1, "left", "Previous category", "p"),
+      step(1, "right", "Next category", "n"),
+    );
     fill(parts.warning, one.warning && h("p.warning", icon("warning"), h("span", one.warning)));
     const tabs = segments("Order", TABS, tab, (name) => amend({ tab: name, page: null }));
     fill(parts.tools, tabs, h(".spacer"), canEdit() && h(".row", this.#actions(one)));

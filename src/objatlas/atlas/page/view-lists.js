@@ -1,7 +1,7 @@
 // Plain lists of members: those that need a look, and the groups of other levels.
 
-import { button, fill, h, plural } from "./dom.js";
 import { getList } from "./api.js";
+import { button, fill, h, plural } from "./dom.js";
 import { Members } from "./members.js";
 import { canEdit, category, countOf, edit, overview } from "./store.js";
 import { visit } from "./tour.js";
@@ -39,8 +39,12 @@ export const LISTS = {
   },
 };
 
-export const listNames = () =>
-  Object.keys(LISTS).filter((name) => name !== "empty" || overview.kind === "objects");
+function applies(name) {
+  if (name === "empty") return overview.kind === "objects";
+  return canEdit() || !["rejected", "skipped"].includes(name); // A site leaves these out.
+}
+
+export const listNames = () => Object.keys(LISTS).filter(applies);
 
 /** A heading above one list. */
 export class MembersView {

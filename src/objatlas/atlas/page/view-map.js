@@ -2,15 +2,14 @@
 
 import { get } from "./api.js";
 import { Camera, steer } from "./camera.js";
-import { blank, button, clamp, dot, fill, h, iconButton, setStyle } from "./dom.js";
+import { blank, clamp, fill, h, setStyle } from "./dom.js";
 import { arrows } from "./keys.js";
 import { Images } from "./map-images.js";
 import { Painter } from "./map-painter.js";
+import { cellHeading, cellTip, toolbar } from "./map-panels.js";
 import { Members } from "./members.js";
 import { complain } from "./notices.js";
-import { amend, href } from "./routes.js";
-import { category, colourOf, countOf, hasPictures } from "./store.js";
-import { thumb } from "./tiles.js";
+import { amend } from "./routes.js";
 
 const ZOOM_STEP = 1.6;
 
@@ -55,11 +54,15 @@ export class MapView {
   }
 
   #keys() {
-    const steering = (move) => (...values) => {
-      move(...values);
-      this.#hover(null);
-    };
-    const pan = steering((across, down) => camera.pan((across * camera.width) / 4, (down * camera.height) / 4));
+    const steering =
+      (move) =>
+      (...values) => {
+        move(...values);
+        this.#hover(null);
+      };
+    const pan = steering((across, down) =>
+      camera.pan((across * camera.width) / 4, (down * camera.height) / 4),
+    );
     const zoom = (factor) => steering(() => camera.zoom(factor, ...this.#focusPoint()));
     return {
       ...arrows((across, down) => this.#moveCursor(across, down)),
@@ -188,16 +191,7 @@ export class MapView {
   }
 
   #hover(cell) {
-    if (cell !== null && cell !== this.#hovered) {
-      const { faces, categories, counts, heights } = this.map;
-      const one = category(categories[cell]);
-      const words = [
-        one && h(".row", dot(one.colour), h("strong.name", one.name)),
-        h("span", counts[cell] ? `${countOf(counts[cell])} in this cell` : "An empty cell"),
-        layers.heights && h("span", `Height ${heights[cell].toFixed(2)}`),
-      ];
-      fill(this.tip, hasPictures() && faces[cell] && thumb(faces[cell]), h(".words", words));
-    }
+    if (cell !== null && cell !== this.#hovered) fill(this.tip, cellTip(this.map, cell, layers));
     this.#hovered = cell;
     this.tip.hidden = cell === null;
     this.#placeTip();
@@ -214,28 +208,11 @@ export class MapView {
   }
 
   #drawHeading() {
-    if (this.#cell === null) return;
-    const id = this.map?.categories[this.#cell];
-    const link = category(id) && h("a.name", { href: href(`category/${id}`) }, category(id).name);
-    const facts = h(".facts", h("span", `${countOf(this.map?.counts[this.#cell] ?? 0)} in this cell`));
-    const close = iconButton("close", "Close the cell", this.keys.Escape, { key: "Esc" });
-    fill(this.heading, h(".row", dot(colourOf(id)), h("h2", link || "Cell"), h(".spacer"), close), facts);
+    if (this.#cell !== null && this.map)
+      fill(this.heading, cellHeading(this.map, this.#cell, this.keys));
   }
 
   #drawTools() {
-    const toggle = (label, layer, key, title) =>
-      button(label, this.keys[key], { key, title, kind: "quiet", "aria-pressed": String(layers[layer]) });
-    const zoom = (symbol, label, key) => iconButton(symbol, label, this.keys[key], { key });
-    fill(
-      this.tools,
-      toggle("Borders", "names", "b", "The categories' borders and names"),
-      toggle("U-matrix", "heights", "u", "How unlike its neighbours each cell is"),
-      layers.heights && h(".legend", "alike", h("i"), "unlike"),
-      h(".spacer"),
-      !layers.heights && h("span.advice", h("span", "Scroll to zoom"), h("span", "Click a cell to open it")),
-      zoom("minus", "Zoom out", "-"),
-      zoom("plus", "Zoom in", "+"),
-      zoom("fit", "Show the whole map", "0"),
-    );
+    fill(this.tools, toolbar(layers, this.keys));
   }
 }

@@ -11,12 +11,27 @@ import { MembersView } from "./view-lists.js";
 const MOST_MEGABYTES = 50;
 const uploads = new Map(); // An outside picture lasts as long as the page, for Back and Forward.
 
+async function search(query) {
+  if (!query) return [];
+  return (await post("search", query).finally(showWork("Searching"))).hits;
+}
+
+/** After an edit the hits stay in their places: searching again would take seconds. */
+async function asTheyAreNow(hits) {
+  const pictures = await Promise.all([...new Set(hits.map((hit) => hit.picture))].map(getPicture));
+  const now = new Map(pictures.flatMap(({ members }) => members).map((one) => [one.id, one]));
+  return hits
+    .filter(({ id }) => now.has(id))
+    .map((hit) => ({ ...hit, ...now.get(hit.id), score: hit.score }));
+}
+
 class SearchView extends MembersView {
   /** Without a query, there is only `empty` to show. */
   constructor(title, about, query, empty = ["Nothing was found"]) {
+    let found = null;
     async function fetchPage() {
-      const endWork = showWork("Searching");
-      const { hits } = await (query ? post("search", query) : Promise.resolve({ hits: [] })).finally(endWork);
+      const known = found && hasPictures(); // Rows of vectors are quickly searched again.
+      const hits = await (known ? found.then(asTheyAreNow) : (found = search(query)));
       return { total: hits.length, pages: 1, members: hits };
     }
     super("hits", { caption: "score", fetchPage, empty });
@@ -37,9 +52,15 @@ export class SimilarView extends SearchView {
 export class RegionView extends SearchView {
   constructor(picture, corners = "") {
     const box = corners.split(",").map(Number);
-    super("Matches for the box", "The best come first, each with its matching part.", { picture, box });
+    super("Matches for the box", "The best come first, each with its matching part.", {
+      picture,
+      box,
+    });
     // If there is no such picture, the search says so.
-    getPicture(picture).then((size) => fill(this.example, withRegion(picture, box, size)), () => {});
+    getPicture(picture).then(
+      (size) => fill(this.example, withRegion(picture, box, size)),
+      () => {},
+    );
   }
 }
 
@@ -63,7 +84,7 @@ export class UploadView extends SearchView {
 
 function searchFor(file) {
   if (!file) return;
-  if (file.size > MOST_MEGABYTES * 2 ** 20) {
+  if (file.size > MOST_MEGABYTES * 1e6) {
     return complain(new Error(`${file.name} is larger than ${MOST_MEGABYTES} MB.`));
   }
   const key = Date.now().toString(36);
@@ -71,16 +92,18 @@ function searchFor(file) {
   go(`upload/${key}`);
 }
 
+const chooser = document.getElementById("chooser");
+
 export function choosePicture() {
-  const input = h("input", { type: "file", accept: "image/*,.heic,.heif,.tif,.tiff,.jxl" });
-  input.addEventListener("change", () => searchFor(input.files[0]));
-  input.click();
+  chooser.value = ""; // Or choosing the same file again would not count as a change.
+  chooser.click();
 }
 
-/** A picture dropped or pasted anywhere on the page starts a search. */
+/** A picture that is chosen, or dropped or pasted anywhere on the page starts a search. */
 export function acceptOutsidePictures() {
   const zone = document.getElementById("dropzone");
   const hasFiles = (event) => event.dataTransfer?.types.includes("Files");
+  chooser.addEventListener("change", () => searchFor(chooser.files[0]));
   addEventListener("dragenter", (event) => (zone.hidden = !hasFiles(event)));
   zone.addEventListener("dragleave", () => (zone.hidden = true));
   addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
