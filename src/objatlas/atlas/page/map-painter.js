@@ -137,7 +137,9 @@ export class Painter {
     const strip = (...rectangle) => pen.fillRect(...this.#snapped(...rectangle));
     // Where a strip meets no other, it runs on into the next cell, which closes inner corners.
     const strips = (x, y, edges, inset, width) => {
-      const [top, right, bottom, left] = [1, 2, 4, 8].map((bit) => (edges & bit ? inset : -inset - width));
+      const [top, right, bottom, left] = [1, 2, 4, 8].map((bit) =>
+        edges & bit ? inset : -inset - width,
+      );
       const [w, h] = [scale - left - right, scale - top - bottom];
       if (edges & 1) strip(x + left, y + inset, w, width);
       if (edges & 2) strip(x + scale - inset - width, y + top, width, h);
