@@ -23,6 +23,14 @@ from objatlas.store.records import Encoded, Entry
 
 COUNT = 100_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+FIRST_VIEW = """async () => {
+  const times = [];
+  for (const selector of ["canvas[aria-busy]", "canvas[aria-busy=false]"]) {
+    while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
+    times.push(performance.now());
+  }
+  return times;
+}"""
 ZOOM = """async () => {
   const canvas = document.querySelector("canvas"), gaps = [];
   const frame = () => new Promise(requestAnimationFrame);
@@ -76,13 +84,9 @@ def in_the_browser(url: str) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.goto(url, wait_until="networkidle")
-        ends = page.evaluate(
-            "performance.getEntriesByType('resource').map(r => [r.name, r.responseEnd])"
-        )
-        blocks = [end for name, end in ends if "/mosaic/" in name]
-        layout = next(end for name, end in ends if "map.json" in name)
-        print(f"map after {layout:.0f} ms; all its thumbnails after {max(blocks):.0f} ms")
+        page.goto(url, wait_until="commit")
+        drawn, painted = page.evaluate(FIRST_VIEW)
+        print(f"the map after {drawn:.0f} ms, with all its thumbnails after {painted:.0f} ms")
         gaps = page.evaluate(ZOOM)
         print(f"ms a frame in zooming, median and 95%: {np.percentile(gaps, (50, 95)).round()}")
         browser.close()

@@ -62,7 +62,7 @@ class Reviewer:
                 self.edit(clicks + 2, "move", members=ids, name=kind)
 
     def name_every_category(self) -> None:
-        """On the tab that puts look-alikes together. Tab saves a name and opens the next one."""
+        """On the tab that puts look-alikes together. Shift-Enter saves a name and goes on."""
         self.actions += 2  # the first category, and the tab
         for category in self.names():
             number, kind = 0, None
@@ -75,7 +75,7 @@ class Reviewer:
                         break
                     self.leave_the_name_field()
                     self.actions += 1
-            self.edit(1 if self.typing else 2, "name", category=category, name=kind)  # r, then Tab
+            self.edit(1 if self.typing else 2, "name", category=category, name=kind)  # r first
             self.typing = True
 
     def go_through_the_unsure(self) -> None:

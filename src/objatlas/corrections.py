@@ -1,7 +1,9 @@
 """The methods by which a `Project` is corrected. Each is on the disk when it returns."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from numbers import Integral
+from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from objatlas.review.audit import Audit, sample
 from objatlas.review.draft import Draft
 from objatlas.review.editor import Done, Editor
 from objatlas.store.ledger import DELETED, subject_of
+from objatlas.store.records import Content
 
 Which = Category | int | str  # a category, its id or its name
 Members = Iterable[Member | str] | Member | str  # a path stands for all of that file
@@ -25,10 +28,22 @@ def _which(category: Which) -> int | str:
     return int(category) if isinstance(category, Integral) else str(category)
 
 
+def _listed(members: Members) -> list[Member | str]:
+    return [members] if isinstance(members, str | Item | Object) else list(members)
+
+
+def _path(member: Member | str) -> str:
+    return member.path if isinstance(member, Item | Object) else str(member)
+
+
+def _whole_pictures(draft: Draft, members: list[Member | str]) -> list[Content]:
+    return [draft.board.result.contents[_path(m)] for m in members if not isinstance(m, Object)]
+
+
 def _rows(draft: Draft, members: Members) -> Ints:
     board, rows = draft.board, []
-    for member in [members] if isinstance(members, str | Item | Object) else members:
-        path = member.path if isinstance(member, Item | Object) else str(member)
+    for member in _listed(members):
+        path = _path(member)
         if (picture := board.result.contents.get(path)) is None:
             raise ObjatlasError(f"the project has no readable {path!r}: give a path from its items")
         if not isinstance(member, Object):
@@ -44,8 +59,18 @@ def _rows(draft: Draft, members: Members) -> Ints:
 
 
 class Corrections:
-    _editor: Editor
+    path: Path
     _result: Result
+
+    @cached_property
+    def _editor(self) -> Editor:
+        return Editor(self.path)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Locks, open files and models cannot be copied, and are made again when needed."""
+        return {
+            k: v for k, v in vars(self).items() if k not in ("_editor", "_opened", "_searchers")
+        }
 
     def _forget(self) -> None:
         """The result is read again when it is next needed."""
@@ -84,7 +109,14 @@ class Corrections:
 
     def confirm(self, members: Members) -> None:
         """They are in the right category. A rejected one comes back."""
-        self._edit(lambda draft: edits.confirm(draft, _rows(draft, members)))
+        listed = _listed(members)
+
+        def fill(draft: Draft) -> str:
+            title = edits.confirm(draft, _rows(draft, listed))
+            draft.readmit(_whole_pictures(draft, listed))
+            return title
+
+        self._edit(fill)
 
     def move(self, members: Members, to: Which) -> int:
         """Confirm them in another category, whose id it returns. A new name founds one."""
@@ -92,7 +124,14 @@ class Corrections:
 
     def reject(self, members: Members) -> None:
         """They belong in no category, and in no training set."""
-        self._edit(lambda draft: edits.reject(draft, _rows(draft, members)))
+        listed = _listed(members)
+
+        def fill(draft: Draft) -> str:
+            title = edits.reject(draft, _rows(draft, listed))
+            edits.reject_pictures(draft, _whole_pictures(draft, listed))
+            return title
+
+        self._edit(fill)
 
     def grow(self, category: Which) -> None:
         """Draw in, as guesses, whatever is like its confirmed members."""

@@ -64,7 +64,7 @@ class Project(Corrections):
     def __init__(self, path: PathLike, last_run: Run | None = None) -> None:
         self.path = _path(path).absolute()
         self.last_run = last_run
-        self._editor, self._result = Editor(self.path), self._read()
+        self._result = self._read()
 
     def _read(self) -> Result:
         with open_catalogue(self.path) as catalogue:
@@ -76,7 +76,7 @@ class Project(Corrections):
 
     @cached_property
     def _opened(self) -> Stored:
-        """For masks and searches, which come many at a time."""
+        """For masks, which come many at a time."""
         return self._stored
 
     @cached_property
@@ -189,7 +189,9 @@ class Project(Corrections):
         mark, target = csv.mark(format, self._result), _target(to)
         if isinstance(target, Path):
             refuse_to_overwrite(target, mark)
-        listing, notes = predict(self._stored, _path(source), _name(model), Predicting(**options))
+        listing, notes = predict(
+            Stored(self.path, self._result, _name(model)), _path(source), Predicting(**options)
+        )
         for note in notes:
             _log.warning(note)
         if target is not None:
@@ -220,7 +222,9 @@ class Project(Corrections):
             raise ObjatlasError(f"{self.path} has no {by} vectors: leave --by out")
         settings = _name(model), Running(**running)
         if settings not in self._searchers:
-            self._searchers[settings] = Searcher(self._opened, *settings)
+            self._searchers[settings] = Searcher(
+                Stored(self.path, self._result, settings[0]), settings[1]
+            )
         if isinstance(query, str | os.PathLike | Integral):
             query = _path(query if isinstance(query, os.PathLike) else str(query))
         return self._searchers[settings].search(query, box, top, locate)

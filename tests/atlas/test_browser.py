@@ -348,3 +348,15 @@ def test_the_static_site_is_read_only_and_works_under_any_path(objects, visit, t
     for request in tab.requests:
         assert request.method == "GET" and request.url.startswith(url)
         assert "?" not in request.url and "version" not in request.url
+
+
+def test_one_key_names_a_category_and_goes_on_to_name_the_next(visit, pictures):
+    tab = visit(pictures)
+    tab.press("n", "r")
+    for name in ("warm", "cool", "cool"):
+        expect(tab("input.title")).to_be_focused()
+        tab.enter(name, "Shift+Enter")
+    assert [(c.name, c.size) for c in objatlas.open(pictures).categories] == [
+        ("warm", 70),
+        ("cool", 33),
+    ]

@@ -1,4 +1,6 @@
 import json
+import pickle
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -134,9 +136,14 @@ def test_labels_name_their_categories_and_never_overrule_a_later_decision(
     project.move("red/red000.png", "sky")
     again = discover(source, labels=file)
     assert labels(again) == labels(project)
-    assert "overrules: 1" in again.summary()
+    again.name("sky", "heaven")
+    assert names_in(discover(source, labels=file), "blue") == {"heaven"}
+    again.undo()
     assert "Move" in again.undo()
     assert names_in(discover(source, regroup=True), "green") == {"no"}
+    again.confirm("blue/blue001.png")
+    file.write_text("blue001.png,sea\n")
+    assert "overrules: 1" in discover(source, labels=file).summary()
     file.write_text("red000.png,a\nred000.png,b\n")
     with pytest.raises(ObjatlasError, match=r"line 2 of labels\.csv"):
         discover(source, labels=file)
@@ -178,6 +185,44 @@ def test_drawn_changed_and_deleted_boxes_survive_new_detections(boxed):
     for _ in range(4):
         again.undo()
     assert [boxes_on(again, path) for path in paths] == [[(found, "blue", "machine")]] * 4
+
+
+def test_held_objects_are_edited_by_the_boxes_that_they_have_now(boxed):
+    project = boxed()
+    project.name(project.objects[0].category, "blue")
+    again = boxed((8, 5, 44, 33))
+    again.confirm(again.objects[0])
+    assert [(one.box, one.name) for one in again.objects[:2]] == [((8, 5, 44, 33), "blue")] * 2
+    assert [one.label_source for one in again.objects[:2]] == ["human", "machine"]
+
+
+def test_names_and_rejected_pictures_count_in_both_kinds_of_project(
+    project, boxed, source, discover
+):
+    project.name(project.items[1].category, "sky")
+    project.reject(project.items[0])
+    objects = boxed()
+    assert (objects.items[0].reason, len(objects.objects)) == ("rejected", 59)
+    objects.name(objects.objects[0].category, "sky")
+    objects.confirm(objects.items[0])
+    assert len(objects.objects) == 60
+    assert names_in(discover(source), "blue") == {"sky"}
+
+
+def test_a_merge_takes_rejected_members_along(project):
+    project.reject(project.items[0])
+    merged = project.merge([project.items[20].category, project.items[1].category])
+    project.confirm(project.items[0])
+    assert project.items[0].category == merged
+
+
+def test_a_project_made_anew_under_an_open_one_is_not_harmed(project, source, discover):
+    project.name(0, "old")
+    assert pickle.loads(pickle.dumps(project)).items == project.items
+    shutil.rmtree(project.path)
+    discover(source)
+    with pytest.raises(ObjatlasError, match="nothing to undo"):
+        project.undo()
 
 
 @pytest.mark.parametrize("objects", [False, True])

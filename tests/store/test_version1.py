@@ -50,4 +50,4 @@ def test_one_with_objects_and_edits_opens_whole(tmp_path):
     assert exported.getvalue().splitlines() == expected.splitlines()
     found = next(one for one in project.objects if one.label_source == "machine")
     assert box_around(project.mask(found)) == found.box
-    assert project.redo() == "Redo: Name moved undone"
+    assert project.redo() == "Redo: Name moved as undone"

@@ -29,7 +29,7 @@ _HITS, _LOCATED_HITS = (
 
 class Session:
     def __init__(self, folder: Path, model: str | None, running: Running) -> None:
-        self._editor, self._model, self._running = Editor(folder), model, running
+        self._editor, self._running = Editor(folder, model), running
         self._views: Views | None = None
         self._searching: tuple[Views, int, Searcher] | None = None
         self._decoding = threading.Lock()  # The decoders' limits are process-wide.
@@ -77,7 +77,7 @@ class Session:
     def _searcher(self, views: Views) -> Searcher:
         board = views.board
         if not self._searching or self._searching[0] is not views:
-            self._searching = views, -1, Searcher(board.stored, self._model, self._running)
+            self._searching = views, -1, Searcher(board.stored, self._running)
         _, version, searcher = self._searching
         if board.result.object_source and version != board.ledger.length:  # Boxes may have changed.
             searcher.forget()
@@ -138,6 +138,9 @@ def _field(request: Json, name: str, kind: Any) -> Any:
 
 
 def _fill(draft: Draft, views: Views, op: str, request: Json) -> str:
+    if draft.board is not views.board:
+        raise ObjatlasError("the project has just been discovered again: repeat the edit")
+
     def present(row: int) -> int:
         if draft.table["state"][row] == DELETED:
             raise ObjatlasError("that box has been changed or deleted since: look again")

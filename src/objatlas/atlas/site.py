@@ -30,12 +30,15 @@ class _PublicLists(Lists):
         def shown(card: Card) -> bool:
             if isinstance(card, int):
                 return True
-            if not (picture := card[0]):
+            if not (picture := card[0]) or self.board.ledger.is_out(picture):
                 return False
             bare = self._result.object_source and not self._result.all_seen(card[1])
             return bool(bare or self.board.in_picture(picture))
 
-        return [card for card in super().cards(name) if shown(card)]
+        cards = [card for card in super().cards(name) if shown(card)]
+        if name == "duplicates":  # The original's name may be that of a rejected file.
+            return [(*card[:2], "a copy") for card in cards if isinstance(card, tuple)]
+        return cards
 
 
 def write_site(folder: Path, to: Path, running: Running) -> str:

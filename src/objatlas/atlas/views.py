@@ -108,7 +108,7 @@ class Views:
                 "confirmed": int(np.count_nonzero(confirmed[members])),
                 "unsure": int(np.count_nonzero(unsure[members])),
                 "faces": self._ids(members[:_FACES]),
-                "warning": cautions.get(id),
+                "warning": None if confirmed[members].all() else cautions.get(id),
                 "audit": asdict(Audit.of(*ledger.audits[id])) if id in ledger.audits else None,
             }
             for id, members in zip(ids.tolist(), np.split(rows, starts[1:]), strict=False)
@@ -234,7 +234,7 @@ class Views:
 
 
 def _unhex(id: str) -> bytes:
-    return bytes.fromhex(id) if re.fullmatch("([0-9a-f]{2})+", str(id)) else b""
+    return bytes.fromhex(id) if isinstance(id, str) and re.fullmatch("([0-9a-f]{2})+", id) else b""
 
 
 def _encoded(image: Image.Image, format: str, **settings: int) -> bytes:

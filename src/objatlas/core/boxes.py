@@ -59,7 +59,7 @@ def checked_box(box: Sequence[float | str]) -> Box:
     """From what a user gave."""
     try:
         x1, y1, x2, y2 = map(float, box)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise UsageError(f"a box is four numbers, X1,Y1,X2,Y2, not {box!r}") from None
     if not (x1 < x2 and y1 < y2):
         raise UsageError(f"a box is X1,Y1,X2,Y2 with X1 < X2 and Y1 < Y2, not {box!r}")

@@ -9,6 +9,7 @@ from objatlas.pipeline.discover import Run
 from objatlas.pipeline.listing import NO_OBJECT
 from objatlas.pipeline.pictures import MAP_NAME, SHEETS_NAME
 from objatlas.pipeline.result import Result
+from objatlas.store.ledger import GUESSED
 from objatlas.store.records import counted, one_line
 
 _LISTED = 3
@@ -60,7 +61,13 @@ def summary_text(folder: Path, result: Result, run: Run | None) -> str:
         work += [f"{counted(run.repaired_shards, 'damaged shard')} recomputed"] * bool(
             run.repaired_shards
         )
-        work += ["grouped afresh, so category ids have changed"] * run.regrouped
+        shaped = any(verdict[1] > GUESSED for verdict in result.ledger.verdicts.values())
+        outcome = (
+            "but corrected categories stay as they are"
+            if shaped
+            else "so category ids have changed"
+        )
+        work += [f"grouped afresh, {outcome}"] * run.regrouped
         lines.append(f"  this run    {'; '.join(work)}")
         lines += [f"  note        {one_line(note)}" for note in run.notes]
     if (late := result.latecomers()) > _LATE_SHARE * len(members):

@@ -1,6 +1,7 @@
 """The main job, from a source to a finished project. Every step skips what is already done."""
 
 import os
+import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -86,7 +87,7 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
                 catalogue.set(drawn=False)
             record_source(out, catalogue, source)
             catalogue.set(
-                model=model, encoding=keys[0], grouping=keys[1], revision=catalogue.revision() + 1
+                model=model, encoding=keys[0], grouping=keys[1], revision=secrets.randbits(48)
             )
         draw_pictures(out, catalogue, (shards, members))
     gone, regrouped = _count_gone(before.entries, now.entries), bool(before.keys) and not kept

@@ -94,6 +94,7 @@ class Listing:
     ) -> None:
         self.entries, self.assignments, self.findings = entries, assignments, findings
         self.object_source, self.ledger, self._home = object_source, ledger or Ledger(), home
+        self._formers: dict[Subject, Subject] = {}
         self.contents = {entry.path: entry.content for entry in entries if entry.content}
 
     def require_objects(self) -> None:
@@ -107,7 +108,9 @@ class Listing:
         """A file's objects, with those that a person has rejected or deleted."""
         content = self.contents[path]
         own = [s for s in self.findings[content].sightings if s.path in (None, path)]
-        return corrected(content, own, self.ledger)
+        seen = corrected(content, own, self.ledger)
+        self._formers |= {one.subject: one.former for one in seen if one.former}
+        return seen
 
     def sightings(self, path: str) -> Sequence[Seen]:
         return self._sightings[path] if self.object_source else ()
@@ -115,12 +118,13 @@ class Listing:
     @cached_property
     def _sightings(self) -> dict[str, list[Seen]]:
         return {
-            path: [seen for seen in self.all_seen(path) if not self._is_out(seen.subject)]
-            for path in self.contents
+            path: [
+                seen
+                for seen in self.all_seen(path)
+                if not any(map(self.ledger.is_out, (content, seen.subject)))
+            ]
+            for path, content in self.contents.items()
         }
-
-    def _is_out(self, subject: Subject) -> bool:
-        return subject in self.ledger.verdicts and self.ledger.verdicts[subject][1] >= REJECTED
 
     def forget(self) -> None:
         """Drop what was worked out from the ledger, which has moved on."""
@@ -134,13 +138,19 @@ class Listing:
 
     def why_empty(self, path: str) -> str:
         """A picture that nobody has looked at is not known to be empty."""
+        if self.ledger.is_out(self.contents[path]):
+            return REJECTION
         looked = self.findings[self.contents[path]].examined
         return NO_OBJECT if looked or self.all_seen(path) else NOT_COVERED
 
     def verdict(self, key: Content, subject: Subject) -> Verdict:
-        if subject in self.ledger.verdicts:
-            return self.ledger.verdicts[subject]
+        if edited := self._edited(subject):
+            return edited
         return self.assignments[key].category, GUESSED, self.assignments[key].confidence
+
+    def _edited(self, subject: Subject) -> Verdict | None:
+        verdicts = self.ledger.verdicts
+        return verdicts.get(subject) or verdicts.get(self._formers.get(subject, subject))
 
     def placed(self, key: Content, subject: Subject) -> Assignment:
         """A box that a person drew was never grouped, and lies where its category does."""
@@ -191,11 +201,11 @@ class Listing:
         path, content, reason = entry
         if content is None:
             return Item(path, "skipped", reason)
-        if not self.object_source and not self._is_out(content):
+        if not self.object_source and not self.ledger.is_out(content):
             return Item(path, "ok", **self._placement(content, content, path))
         held = self.findings[content] if self.object_source else self.assignments[content]
         bare = Item(path, "ok", unsure=False, duplicate_of=self._other_than(path, held.original))
-        if not self.object_source:
+        if self.ledger.is_out(content):
             return replace(bare, reason=REJECTION, label_source="human")
         if not (seen := self.sightings(path)):
             if (reason := self.why_empty(path)) == NOT_COVERED:
@@ -219,7 +229,7 @@ class Listing:
                 path, *box, score, number=n, **self._placement(key, subject, f"{path}#{n}", score)
             )
             for path in self.contents
-            for n, (key, box, score, subject) in enumerate(self.sightings(path))
+            for n, (key, box, score, subject, _) in enumerate(self.sightings(path))
         ]
 
     @cached_property
@@ -258,5 +268,4 @@ class Listing:
         pairs = [(content, content) for content in self.contents.values()]
         if self.object_source:
             pairs = [(s.key, s.subject) for path in self.contents for s in self.sightings(path)]
-        verdicts = self.ledger.verdicts
-        return {key: verdicts[s] for key, s in pairs if s in verdicts and not self._is_out(s)}
+        return {key: v for key, s in pairs if (v := self._edited(s)) and v[1] < REJECTED}

@@ -20,6 +20,7 @@ class Seen(NamedTuple):
     box: Box
     score: float
     subject: Subject
+    former: Subject | None = None  # its subject when it was held, if its box has changed since
 
 
 def corrected(picture: Content, sightings: Sequence[Sighting], ledger: Ledger) -> list[Seen]:
@@ -41,7 +42,7 @@ def corrected(picture: Content, sightings: Sequence[Sighting], ledger: Ledger) -
         place = len(found) + len(seen)
         if (overlaps * free >= SAME_OBJECT).any():
             place = int((overlaps * free).argmax())
-            free[place], seen[place] = False, found[place]._replace(subject=subject)
+            free[place], seen[place] = False, found[place]._replace(former=subject)
         if decided:
             alike = (overlaps >= _SAME_CROP).any()
             key = found[overlaps.argmax()].key if alike else Cut(1, box).object_id(picture)

@@ -27,9 +27,7 @@ from objatlas.pipeline.vectors import is_vector_file, read_vectors, vector_entri
 from objatlas.store.records import Assignment, Content
 
 
-def predict(
-    stored: Stored, source: Path, model: str | None, options: Predicting
-) -> tuple[Listing, list[str]]:
+def predict(stored: Stored, source: Path, options: Predicting) -> tuple[Listing, list[str]]:
     """Content that the project holds gets the answer that it has there. The notes are on boxes."""
     result = stored.result
     if result.has_pictures == is_vector_file(source):
@@ -45,7 +43,7 @@ def predict(
         if options.boxes:
             paths = (file.path for file in files)
             marks = Marks.matched(read_box_file(options.boxes), source.resolve(), paths)
-        new = Strangers(stored, model, options).describe(source, files, marks, options.min_score)
+        new = Strangers(stored, options).describe(source, files, marks, options.min_score)
     else:
         new = _rows(stored, source)
     assignments = {
@@ -90,9 +88,10 @@ def _assign(
     confidence = classifier.confidence(points, found) * belonging(odd)
     if stored.histograms:
         confidence[stored.histograms.vocabulary.are_blank(strangers)] = 0
-    cells = place_on_map(
-        strangers, found, group_means(vectors, labels), stored_map(result.settings), device
-    )
+    cells = [(0, 0)] * len(new)  # If every box was drawn by hand, there is no map.
+    if result.assignments:
+        means = group_means(vectors, labels)
+        cells = place_on_map(strangers, found, means, stored_map(result.settings), device)
     return {
         content: Assignment(
             int(ids[found[i]]), float(confidence[i]), *cells[i], content, oddness=float(odd[i])

@@ -39,9 +39,9 @@ class Hit:
 class Searcher:
     """It keeps the vectors and the model in memory, from the first query that needs them."""
 
-    def __init__(self, stored: Stored, model: str | None, running: Running) -> None:
+    def __init__(self, stored: Stored, running: Running) -> None:
         self._stored, self._result = stored, stored.result
-        self._model, self._running = model, replace(running, progress=False)
+        self._running = replace(running, progress=False)
 
     @cached_property
     def _index(self) -> Index:
@@ -49,7 +49,7 @@ class Searcher:
 
     @cached_property
     def _strangers(self) -> Strangers:
-        return Strangers(self._stored, self._model, self._running)
+        return Strangers(self._stored, self._running)
 
     def forget(self) -> None:
         """After the result's ledger has moved on. The model stays loaded."""

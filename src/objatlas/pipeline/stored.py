@@ -29,10 +29,13 @@ _DRAWN_VIEW = View(700, square=False)
 
 
 class Stored:
-    """Each part is opened, and checked for damage, when it is first used."""
+    """Each part is opened, and checked for damage, when it is first used.
 
-    def __init__(self, folder: Path, result: Result) -> None:
-        self.folder, self.result = folder, result
+    `model` says where the project's model is, if it has moved.
+    """
+
+    def __init__(self, folder: Path, result: Result, model: str | None = None) -> None:
+        self.folder, self.result, self.model = folder, result, model
         self._drawn_vectors: dict[Content, Floats] = {}
 
     def _shards(self, key: str) -> Shards:
@@ -86,7 +89,7 @@ class Stored:
 
     @cached_property
     def _encoder(self) -> PictureEncoder:
-        return PictureEncoder.of_project(self.result.settings, None, Running(progress=False))
+        return PictureEncoder.of_project(self.result.settings, self.model, Running(progress=False))
 
     def _encode(self, boxes: dict[Content, tuple[str, Box]]) -> None:
         jobs = [

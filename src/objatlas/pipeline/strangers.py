@@ -27,9 +27,9 @@ class Described(NamedTuple):
 
 
 class Strangers:
-    def __init__(self, stored: Stored, model: str | None, running: Running) -> None:
+    def __init__(self, stored: Stored, running: Running) -> None:
         self._stored, self._result = stored, stored.result
-        self.encoder = PictureEncoder.of_project(stored.result.settings, model, running)
+        self.encoder = PictureEncoder.of_project(stored.result.settings, stored.model, running)
 
     @cached_property
     def _chooser(self) -> Chooser:

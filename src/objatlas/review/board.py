@@ -48,12 +48,12 @@ class Board:
     grouping gave them.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, model: str | None = None) -> None:
         with open_catalogue(folder) as catalogue:
             self.result, self.revision = Result(folder, catalogue), catalogue.revision()
         self.folder, self.stored, self.ledger = (
             folder,
-            Stored(folder, self.result),
+            Stored(folder, self.result, model),
             self.result.ledger,
         )
         self.rows: list[Row] = []
@@ -127,6 +127,7 @@ class Board:
                     self.stored.drawn[seen.key] = path, seen.box
                 placed = result.placed(row.key, row.subject)
                 category, state, confidence = result.verdict(row.key, row.subject)
+                state = max(state, REJECTED) if self.ledger.is_out(picture) else state
                 cell = placed.map_row * result.map_shape[1] + placed.map_col
                 score = seen.score if seen else 1.0
                 typicality = placed.confidence * score * (row.key in result.assignments)
@@ -180,10 +181,10 @@ class Board:
             self._take(step)
 
 
-def current(board: Board | None, folder: Path) -> Board:
+def current(board: Board | None, folder: Path, model: str | None) -> Board:
     """The board brought up to date, or a new one."""
     if board:
         with open_catalogue(folder) as catalogue:
             if board.catch_up(catalogue):
                 return board
-    return Board(folder)
+    return Board(folder, model)

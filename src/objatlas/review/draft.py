@@ -1,6 +1,7 @@
 """One edit in the making."""
 
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.types import Floats, Ints
 from objatlas.review.board import Board
 from objatlas.store.ledger import GUESSED, HELD, Edit, Subject, Verdict, automatic_name
+from objatlas.store.records import Content
 
 LONGEST_NAME = 200
 
@@ -28,18 +30,23 @@ class Draft:
         self.verdicts: dict[Subject, Verdict] = {}
         self.names: dict[int, str | None] = {}
         self.audits: dict[int, tuple[int, int] | None] = {}
+        self.labels: dict[str, str] = {}
         self.category: int | None = None  # the one that results
         self.made: list[Subject] = []  # new boxes
         self._first_free = board.first_free
 
     def edit(self, title: str) -> Edit:
-        return Edit(title, self.verdicts, self.names, self.audits)
+        return Edit(title, self.verdicts, self.names, self.audits, self.labels)
 
     def name_of(self, category: int) -> str:
         return self.names.get(category) or self.board.ledger.name(category)
 
     def new_category(self, count: int = 1) -> int:
         """The first of so many new ids."""
+        while any(
+            self.called(automatic_name(self._first_free + n)) is not None for n in range(count)
+        ):
+            self._first_free += 1
         self._first_free += count
         return self._first_free - count
 
@@ -90,6 +97,18 @@ class Draft:
         """Move rows as a body: they are held there, and no surer than they were."""
         own = self.table[rows]
         self.set(rows, categories, own["state"].clip(HELD), own["confidence"])
+
+    def absorb(self, category: int, into: int) -> None:
+        """Move all of a category: its members, and those that are rejected or out of view."""
+        everyone = self.board.ledger.verdicts.items()
+        self.verdicts |= {s: (into, v[1], v[2]) for s, v in everyone if v[0] == category}
+        self.place(self.board.members(category), into)
+
+    def readmit(self, pictures: Iterable[Content]) -> None:
+        """Where objects are grouped, their picture may have been rejected as a whole."""
+        ledger = self.board.ledger
+        for picture in filter(ledger.is_out, pictures) if self.board.result.object_source else ():
+            self.verdicts[picture] = ledger.verdicts[picture][0], GUESSED, 0.0
 
     def hold(self, category: int) -> None:
         """Keep its present members together through any regrouping. Call it before others."""

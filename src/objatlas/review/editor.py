@@ -19,15 +19,15 @@ class Done(NamedTuple):
 
 
 class Editor:
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._lock = folder, threading.RLock()
+    def __init__(self, folder: Path, model: str | None = None) -> None:
+        self._folder, self._model, self._lock = folder, model, threading.RLock()
         self._board: Board | None = None
 
     @contextmanager
     def board(self) -> Iterator[Board]:
         """Up to date, and changed by no other thread meanwhile."""
         with self._lock:
-            self._board = current(self._board, self._folder)
+            self._board = current(self._board, self._folder, self._model)
             yield self._board
 
     def edit(self, fill: Callable[[Draft], str]) -> Done:

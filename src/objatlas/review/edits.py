@@ -23,13 +23,15 @@ def name(draft: Draft, category: int | str, new_name: str) -> str:
     """A name that another category has merges this one into it."""
     id, new_name = draft.members(category)[0], tidy_name(new_name)
     other = draft.called(new_name)
-    if other is not None and other != id:
-        if len(draft.board.members(other)):
-            return merge(draft, [other, id])
-        draft.names[other] = None
-    title = f"Name {draft.name_of(id)} {new_name}"
-    draft.hold(id)
-    draft.names[id], draft.category = new_name, id
+    title = f"Name {draft.name_of(id)} as {new_name}"
+    if other is None or other == id:
+        draft.hold(id)
+        draft.names[id], draft.category = new_name, id
+    elif len(draft.board.members(other)):
+        return merge(draft, [other, id])
+    else:  # Its members are only out of view, and may come back.
+        draft.absorb(id, other)
+        draft.names[id], draft.category = None, other
     return title
 
 
@@ -42,7 +44,7 @@ def merge(draft: Draft, categories: Sequence[int | str]) -> str:
     title = f"Merge {', '.join(map(draft.name_of, others))} into {draft.name_of(first)}"
     draft.hold(first)
     for other in others:
-        draft.place(members[other], first)
+        draft.absorb(other, first)
     draft.names |= dict.fromkeys(others) | {
         first: next((names[c] for c in members if c in names), None)
     }
@@ -70,6 +72,7 @@ def confirm(draft: Draft, rows: Ints) -> str:
     for category in np.unique(categories).tolist():
         draft.hold(category)
     draft.set(rows, categories, CONFIRMED)
+    draft.readmit(draft.board.rows[row].picture for row in rows.tolist())
     return f"Confirm {tally(draft, len(rows))}"
 
 
@@ -87,12 +90,19 @@ def move(draft: Draft, rows: Ints, to: int | str) -> str:
     for category in {target, *draft.table["category"][rows].tolist()}:
         draft.hold(category)
     draft.set(rows, target, CONFIRMED)
+    draft.readmit(draft.board.rows[row].picture for row in rows.tolist())
     return f"Move {tally(draft, len(rows))} to {draft.name_of(target)}"
 
 
 def reject(draft: Draft, rows: Ints) -> str:
     draft.set(rows, draft.table["category"][rows], REJECTED)
     return f"Reject {tally(draft, len(rows))}"
+
+
+def reject_pictures(draft: Draft, pictures: list[Content]) -> None:
+    """Where objects are grouped: whatever is found in them later is rejected too."""
+    for picture in pictures if draft.board.result.object_source else ():
+        draft.verdicts[picture] = draft.board.ledger.verdicts.get(picture, (0,))[0], REJECTED, 1.0
 
 
 def discard(draft: Draft, category: int | str) -> str:
@@ -126,6 +136,7 @@ def draw_box(draft: Draft, picture: Content, box: Sequence[float], to: int | str
     rows = np.array(board.in_picture(picture), np.int64)
     for category in {target, *draft.table["category"][rows].tolist()}:
         draft.hold(category)
+    draft.readmit([picture])
     draft.made = [subject_of(picture, inside)]
     draft.verdicts[draft.made[0]] = target, CONFIRMED, 1.0
     return f"Draw a box of {draft.name_of(target)}"

@@ -11,7 +11,7 @@ from objatlas.pipeline.scan import scan
 from objatlas.pipeline.truth_table import classes_by_path, read_claims
 from objatlas.pipeline.vectors import is_vector_file, load_array
 from objatlas.review.draft import Draft, tidy_name
-from objatlas.store.ledger import CONFIRMED, IMPORTED
+from objatlas.store.ledger import CONFIRMED, IMPORTED, REJECTED
 
 
 class Labels:
@@ -38,7 +38,7 @@ class Labels:
             )
 
     def apply(self, draft: Draft) -> str:
-        """A picture's label is for its best object. What a person has decided since stands."""
+        """A picture's label is for its best object. None is taken in twice."""
         board, table = draft.board, draft.table
         left_out: defaultdict[str, list[str]] = defaultdict(list)
         chosen: dict[int, str] = {}
@@ -51,14 +51,21 @@ class Labels:
             if not rows:
                 left_out["for files that are skipped or have no object"].append(path)
                 continue
-            row = max(rows, key=lambda row: table["score"][row])
-            differs = draft.called(name) != table["category"][row] or not board.live[row]
+            row, picture = (
+                max(rows, key=lambda row: table["score"][row]),
+                board.result.contents[path],
+            )
+            mark = picture.hex() + "#" * bool(board.result.object_source)
             if chosen.setdefault(row, name).casefold() != name.casefold():
                 left_out["that contradict an identical file's"].append(path)
-            elif table["state"][row] >= CONFIRMED and table["state"][row] != IMPORTED:
-                left_out["that a later correction overrules"] += [path] * bool(differs)
-            elif differs or table["state"][row] != IMPORTED:
+            elif board.ledger.labels.get(mark) == name:
+                continue
+            elif table["state"][row] in (CONFIRMED, REJECTED):
+                if draft.called(name) != table["category"][row] or not board.live[row]:
+                    left_out["that a correction overrules"].append(path)
+            else:
                 draft.set(np.array([row]), draft.target(name), IMPORTED)
+                draft.labels[mark] = name
         self.notes += [
             f"labels {why}: {len(paths)}, first {paths[0]!r}"
             for why, paths in left_out.items()

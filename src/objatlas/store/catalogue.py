@@ -108,7 +108,7 @@ class Catalogue:
         self._db.execute("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?)", step)
 
     def revision(self) -> int:
-        """It rises with every run of discover."""
+        """It changes with every run of discover, and differs between projects."""
         row = self._db.execute("SELECT value FROM settings WHERE name = 'revision'").fetchone()
         return row[0] if row else 0
 

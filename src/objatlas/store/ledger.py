@@ -2,6 +2,7 @@
 
 import json
 import struct
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -24,7 +25,7 @@ Value = TypeVar("Value")
 
 
 def subject_of(picture: Content, box: Box) -> Subject:
-    return picture + _BOX.pack(*box)
+    return picture + _BOX.pack(*(side + 0.0 for side in box))  # -0.0 becomes 0.0
 
 
 def box_of(subject: Subject) -> Box:
@@ -49,26 +50,30 @@ class Edit:
     verdicts: Mapping[Subject, Verdict | None] = field(default_factory=dict)
     names: Mapping[int, str | None] = field(default_factory=dict)
     audits: Mapping[int, tuple[int, int] | None] = field(default_factory=dict)  # right, judged
+    # What a file of labels said of each picture, by the hex of its content. Undoing leaves these.
+    labels: Mapping[str, str] = field(default_factory=dict)
 
     def packed(self) -> Step:
-        details = {"title": self.title, "names": self.names, "audits": self.audits}
-        verdicts = b"".join([_VERDICT.pack(*v) for v in self.verdicts.values() if v])
-        return Step("do", json.dumps(details), b"".join(self.verdicts), verdicts)
+        """Pictures' subjects come before objects', which are longer."""
+        subjects = sorted(self.verdicts, key=len)
+        details = {name: getattr(self, name) for name in ("title", "names", "audits", "labels")}
+        details["pictures"] = bisect_right(subjects, CONTENT_BYTES, key=len)
+        verdicts = [_VERDICT.pack(*verdict) for s in subjects if (verdict := self.verdicts[s])]
+        return Step("do", json.dumps(details), b"".join(subjects), b"".join(verdicts))
 
     @classmethod
     def unpacked(cls, step: Step, expired: bool) -> Self:
-        details, verdicts = json.loads(step.details), list(_VERDICT.iter_unpack(step.verdicts))
-        width = len(step.subjects) // max(len(verdicts), 1)
+        details, packed, width = json.loads(step.details), step.subjects, CONTENT_BYTES + _BOX.size
+        turn = CONTENT_BYTES * details["pictures"]
+        subjects = [packed[i : i + CONTENT_BYTES] for i in range(0, turn, CONTENT_BYTES)]
+        subjects += [packed[i : i + width] for i in range(turn, len(packed), width)]
+        pairs = zip(subjects, _VERDICT.iter_unpack(step.verdicts), strict=True)
         return cls(
             details["title"],
-            {
-                step.subjects[i * width : (i + 1) * width]: (
-                    None if expired and verdict[1] == GUESSED else verdict
-                )
-                for i, verdict in enumerate(verdicts)
-            },
+            {subject: None if expired and v[1] == GUESSED else v for subject, v in pairs},
             {int(id): name for id, name in details["names"].items()},
             {int(id): audit and (audit[0], audit[1]) for id, audit in details["audits"].items()},
+            details["labels"],
         )
 
 
@@ -80,6 +85,7 @@ class Ledger:
         self.names: dict[int, str] = {}
         self.audits: dict[int, tuple[int, int]] = {}
         self.boxes: defaultdict[Content, set[Subject]] = defaultdict(set)  # ever mentioned
+        self.labels: dict[str, str] = {}
         self.length = 0
         self.first_free = 0  # above every category that a step has mentioned, undone or not
         self._grouped_at = grouped_at
@@ -106,6 +112,7 @@ class Ledger:
         else:
             edit, inverses = Edit.unpacked(step, self.length <= self._grouped_at), self._undoable
             self._redoable.clear()
+            self.labels |= edit.labels
             ids = [*edit.names, *(verdict[0] for verdict in edit.verdicts.values() if verdict)]
             self.first_free = max(self.first_free, max(ids, default=-1) + 1)
             for subject in edit.verdicts:
@@ -120,6 +127,9 @@ class Ledger:
             )
         )
         return edit.verdicts
+
+    def is_out(self, subject: Subject) -> bool:
+        return subject in self.verdicts and self.verdicts[subject][1] >= REJECTED
 
     def name(self, category: int) -> str:
         return self.names.get(category) or automatic_name(category)

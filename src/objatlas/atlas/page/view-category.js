@@ -18,6 +18,7 @@ const TABS = [
 ];
 
 let tab = "typical"; // Shared, so that stepping through the categories keeps it.
+let nameOnArrival = false;
 
 export class CategoryView {
   constructor(id) {
@@ -72,6 +73,8 @@ export class CategoryView {
     this.parameters = parameters;
     this.#draw();
     if (category(this.id)) this.members.show(`category-${this.id}-${tab}`, parameters.page);
+    if (nameOnArrival) this.#startNaming();
+    nameOnArrival = false;
   }
 
   refresh() {
@@ -112,7 +115,18 @@ export class CategoryView {
     event.preventDefault();
     const name = this.name.value.trim();
     this.element.closest("main").focus();
-    if (event.key === "Enter" && name && name !== this.title) this.#edit("name", { name });
+    if (event.key !== "Enter") return;
+    const changed = name && name !== this.title;
+    if (event.shiftKey) this.#nameAndGoOn(changed && name);
+    else if (changed) this.#edit("name", { name });
+  }
+
+  async #nameAndGoOn(name) {
+    if (neighbour(1) == null) return name && this.#edit("name", { name });
+    const next = neighbour(1);
+    if (name && !(await edit({ op: "name", category: this.id, name }))) return;
+    nameOnArrival = this.element.isConnected;
+    if (nameOnArrival) visit(next);
   }
 
   #drawName() {
@@ -130,7 +144,8 @@ export class CategoryView {
       const typed = this.name.value.trim();
       const twin = overview.categories.find((one) => one.name === typed && one.id !== this.id);
       const outcome = twin ? ` merges it into the other ${twin.name}` : " saves the name";
-      return fill(this.parts.facts, h("span", kbd("Enter"), outcome));
+      const onward = h("span", kbd("Shift-Enter"), " also names the next");
+      return fill(this.parts.facts, h("span", kbd("Enter"), outcome), onward);
     }
     fill(
       this.parts.facts,
