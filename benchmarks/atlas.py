@@ -6,6 +6,7 @@ thumbnails they take. Everything from the grouping on is the product's own.
 
 import hashlib
 import json
+import os
 import shutil
 import time
 import urllib.request
@@ -83,10 +84,11 @@ def ask(url: str, body: dict | None = None) -> tuple[float, dict]:
 def in_the_browser(url: str) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.goto(url, wait_until="commit")
-        drawn, painted = page.evaluate(FIRST_VIEW)
-        print(f"the map after {drawn:.0f} ms, with all its thumbnails after {painted:.0f} ms")
+        for _ in range(3):  # Each has an empty cache. The first also meets a browser just started.
+            page = browser.new_page(viewport={"width": 1440, "height": 900})
+            page.goto(url, wait_until="commit")
+            drawn, painted = page.evaluate(FIRST_VIEW)
+            print(f"the map after {drawn:.0f} ms, with all its thumbnails after {painted:.0f} ms")
         gaps = page.evaluate(ZOOM)
         print(f"ms a frame in zooming, median and 95%: {np.percentile(gaps, (50, 95)).round()}")
         browser.close()
@@ -121,6 +123,7 @@ if __name__ == "__main__":
     arguments = folders(__doc__).parse_args()
     shutil.rmtree(copy := arguments.work / "edited.atlas", ignore_errors=True)
     shutil.copytree(large_project(arguments.data, arguments.work), copy)
+    os.sync()  # or writing the copy out would slow what is timed
     started = time.perf_counter()
     with objatlas.open(copy).serve(0) as atlas:
         print(f"the server starts in {time.perf_counter() - started:.1f} s")

@@ -1,5 +1,6 @@
 """The local web server."""
 
+import gc
 import html
 import json
 import re
@@ -169,6 +170,7 @@ class Atlas:
         self._thread = threading.Thread(
             target=self._server.run, args=([self._listener],), daemon=True
         )
+        gc.freeze()  # Sweeping a large project's rows would now and then hold an edit up.
         self._thread.start()
 
     def wait(self) -> None:
@@ -180,6 +182,7 @@ class Atlas:
         self._server.should_exit = True
         self._thread.join()
         self._listener.close()
+        gc.unfreeze()
 
     def __enter__(self) -> Self:
         return self

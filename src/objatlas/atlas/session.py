@@ -35,6 +35,8 @@ class Session:
         self._decoding = threading.Lock()  # The decoders' limits are process-wide.
         with self.views() as views:  # So that the first view finds all of this ready.
             views.overview()
+            for path in views.mosaic_paths():
+                views.image(path)
 
     @contextmanager
     def views(self) -> Iterator[Views]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from objatlas.atlas.lists import ORDERS, PAGE, Card, Json, Lists
-from objatlas.atlas.views import BLOCK, Views
+from objatlas.atlas.views import Views
 from objatlas.core.options import Running
 from objatlas.core.threads import map_ahead, thread_pool
 from objatlas.export.destination import replacing_folder
@@ -62,7 +62,7 @@ def write_site(folder: Path, to: Path, running: Running) -> str:
         pictures |= {c[0] for c in views.lists.cards("empty") if isinstance(c, tuple) and c[0]}
         for path in _json_paths(views, layout, pictures):
             write(f"api/{path}", views.json(path))
-        images = list(_image_paths(views, layout, pictures)) if board.result.has_pictures else []
+        images = list(_image_paths(views, pictures)) if board.result.has_pictures else []
         with (
             decoder_settings(running.max_pixels),
             progress_bar("Writing pictures", len(images), running.progress) as advance,
@@ -91,10 +91,9 @@ def _json_paths(views: Views, layout: Json, pictures: set[bytes]) -> Iterator[st
     yield from (f"pictures/{picture.hex()}.json" for picture in pictures)
 
 
-def _image_paths(views: Views, layout: Json, pictures: set[bytes]) -> Iterator[str]:
+def _image_paths(views: Views, pictures: set[bytes]) -> Iterator[str]:
     board = views.board
-    for down, across in product(*(range(-(-layout[side] // BLOCK)) for side in ("rows", "cols"))):
-        yield f"mosaic/{layout['mosaic']}/{down}-{across}.jpg"
+    yield from views.mosaic_paths()
     for picture in sorted(pictures):
         yield from (f"{kind}/{picture.hex()}.jpg" for kind in ("thumbs", "previews"))
     for row in np.flatnonzero(board.live).tolist() if board.result.object_source else ():

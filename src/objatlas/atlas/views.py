@@ -6,7 +6,8 @@ import re
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import product
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -38,6 +39,7 @@ class Views:
         self._block = lru_cache(64)(self._draw_block)
         self._faces: dict[str, Ints] = {}
         self._by_typicality = np.empty(0, int)
+        self._hex: list[str] = []
 
     def json(self, path: str) -> bytes:
         routes: dict[str, Callable[..., Json]] = {
@@ -63,7 +65,8 @@ class Views:
                 return self._mask(self.row(match[1]))
             match = re.fullmatch(r"mosaic/(\w+)/(\d{1,4})-(\d{1,4})\.jpg", path)
             if match and match[1] in self._faces:
-                return self._block(match[1], int(match[2]), int(match[3]))
+                faces = self._faces[match[1]][int(match[2]) * BLOCK :, int(match[3]) * BLOCK :]
+                return self._block(tuple(map(tuple, faces[:BLOCK, :BLOCK].tolist())))
         raise NotFoundError(f"there is no {path!r}")
 
     def row(self, id: str) -> int:
@@ -80,6 +83,7 @@ class Views:
         """The live rows by label, most typical first; the labels; and where each one's start."""
         if len(self._by_typicality) != len(self.board.rows):
             self._by_typicality = np.argsort(-self.board.table["typicality"], kind="stable")
+            self._hex = [row.subject.hex() for row in self.board.rows]
         rows = self._by_typicality[self._by_typicality < len(labels)]
         rows = rows[self.board.live[rows] & (labels[rows] >= 0)]
         own = labels[rows]
@@ -87,8 +91,14 @@ class Views:
         starts = np.flatnonzero(np.diff(own[order], prepend=-1))
         return rows[order], own[order][starts], starts
 
-    def _ids(self, rows: Ints) -> list[str]:
-        return [self.board.rows[row].subject.hex() for row in rows.tolist()]
+    def _faces_of(self, rows: Ints, starts: Ints) -> list[list[str]]:
+        """The ids of the first few in each run."""
+        ends = np.minimum(starts + _FACES, np.append(starts[1:], len(rows)))
+        everyone, ids = rows.tolist(), self._hex
+        return [
+            [ids[row] for row in everyone[a:b]]
+            for a, b in zip(starts.tolist(), ends.tolist(), strict=True)
+        ]
 
     def overview(self) -> Json:
         board, ledger, result = self.board, self.board.ledger, self.board.result
@@ -98,20 +108,26 @@ class Views:
             self.lists.unsure,
             self._cautions.by_category(),
         )
+        counts = (
+            np.add.reduceat(flags[rows], starts, dtype=int).tolist()
+            for flags in (board.live, confirmed, unsure)
+        )
         categories = [
             {
                 "id": id,
                 "name": ledger.name(id),
                 "named": id in ledger.names,
-                "colour": "#{:02x}{:02x}{:02x}".format(*category_colour(id)),
-                "size": len(members),
-                "confirmed": int(np.count_nonzero(confirmed[members])),
-                "unsure": int(np.count_nonzero(unsure[members])),
-                "faces": self._ids(members[:_FACES]),
-                "warning": None if confirmed[members].all() else cautions.get(id),
+                "colour": _colour(id),
+                "size": size,
+                "confirmed": settled,
+                "unsure": doubtful,
+                "faces": faces,
+                "warning": cautions.get(id) if settled < size else None,
                 "audit": asdict(Audit.of(*ledger.audits[id])) if id in ledger.audits else None,
             }
-            for id, members in zip(ids.tolist(), np.split(rows, starts[1:]), strict=False)
+            for id, faces, size, settled, doubtful in zip(
+                ids.tolist(), self._faces_of(rows, starts), *counts, strict=True
+            )
         ]
         names = "outliers", "duplicates", "skipped", "rejected", "empty"
         totals = {
@@ -155,7 +171,7 @@ class Views:
             "block": BLOCK,
             "tile": _TILE,
             "mosaic": mosaic,
-            "faces": [self.board.rows[f].subject.hex() if f >= 0 else None for f in faces.tolist()],
+            "faces": [self._hex[f] if f >= 0 else None for f in faces.tolist()],
             "categories": [int(table["category"][f]) if f >= 0 else None for f in faces.tolist()],
             "counts": np.bincount(table["cell"][rows], minlength=len(faces)).tolist(),
             "heights": ((heights - low) / (high - low or 1))
@@ -165,18 +181,27 @@ class Views:
             .tolist(),
         }
 
+    def mosaic_paths(self) -> list[str]:
+        layout = self.map()
+        blocks = product(*(range(-(-layout[side] // BLOCK)) for side in ("rows", "cols")))
+        paths = [f"mosaic/{layout['mosaic']}/{down}-{across}.jpg" for down, across in blocks]
+        return paths if self.board.result.has_pictures else []
+
     def level(self, level: int) -> Json:
         if level not in self.lists.levels:
             raise NotFoundError(f"there is no level {level}")
         rows, labels, starts = self._leaders(self.lists.levels[level])
         groups = []
-        for label, members in zip(labels.tolist(), np.split(rows, starts[1:]), strict=False):
+        runs = np.split(rows, starts[1:])
+        for label, faces, members in zip(
+            labels.tolist(), self._faces_of(rows, starts), runs, strict=False
+        ):
             ids, counts = np.unique(self.board.table["category"][members], return_counts=True)
             groups.append(
                 {
                     "list": f"group-{level}-{label}",
                     "size": len(members),
-                    "faces": self._ids(members[:_FACES]),
+                    "faces": faces,
                     "categories": ids[np.argsort(-counts, kind="stable")].tolist(),
                 }
             )
@@ -219,9 +244,9 @@ class Views:
         alpha = Image.fromarray(self._stored.small_mask(self.board.rows[row].key)).convert("L")
         return _encoded(Image.merge("LA", (Image.new("L", alpha.size, 255), alpha)), "PNG")
 
-    def _draw_block(self, mosaic: str, down: int, across: int) -> bytes:
-        faces = self._faces[mosaic][down * BLOCK :, across * BLOCK :][:BLOCK, :BLOCK]
-        if not faces.size:
+    def _draw_block(self, rows: tuple[tuple[int, ...], ...]) -> bytes:
+        """Keyed by its faces, so that an edit leaves most blocks as they were."""
+        if not (faces := np.array(rows, int)).size:
             raise NotFoundError("that block is off the map")
         image = Image.new("RGB", (_TILE * faces.shape[1], _TILE * faces.shape[0]), BACKGROUND)
         for (row, col), face in np.ndenumerate(faces):
@@ -231,6 +256,11 @@ class Views:
                 tile = ImageOps.fit(thumbnail, (_TILE, _TILE), Image.Resampling.BILINEAR)
                 image.paste(tile, (col * _TILE, row * _TILE))
         return _encoded(image, "JPEG", quality=80)
+
+
+@cache
+def _colour(category: int) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*category_colour(category))
 
 
 def _unhex(id: str) -> bytes:

@@ -23,6 +23,14 @@ class Index:
         self._rows -= self._origin
         self._halves = squared_norms(self._rows) / 2
 
+    @property
+    def width(self) -> int:
+        return self._rows.shape[1]
+
+    def vector(self, path: str) -> Floats:
+        """That of the file's first member."""
+        return self._rows[self._bounds[self._paths.index(path)]] + self._origin
+
     def rank(self, query: Floats, top: int) -> list[tuple[str, int, float]]:
         """The best files: each one's path, its closest member's number there, and the score.
 

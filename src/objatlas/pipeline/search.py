@@ -92,9 +92,9 @@ class Searcher:
                     f"this project holds vectors, and has no row {str(query)!r}: give a row's "
                     "number, or an .npy file with one vector"
                 )
-            return self._stored.vectors([self._result.contents[str(query)]])[0]
+            return self._index.vector(str(query))
         array = load_array(query) if isinstance(query, Path) else np.asarray(query)
-        width = self._stored.vectors(self._result.keys[:1]).shape[-1] or array.size
+        width = self._index.width if self._result.keys else array.size
         if array.size != width or width not in array.shape:
             raise ObjatlasError(
                 f"the query has shape {array.shape}: it needs one vector of {width}"

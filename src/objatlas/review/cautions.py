@@ -28,7 +28,8 @@ class Cautions:
         if board.result.has_pictures and len(rows) > _FEWEST:
             groups = group_members(np.unique(board.table["cluster"], return_inverse=True)[1])
             each = max(_FEWEST, _SAMPLED // len(groups))
-            chosen = np.concatenate([members[:each] for members in groups])[: 2 * _SAMPLED]
+            largest = sorted(groups, key=len, reverse=True)[: _SAMPLED // each]
+            chosen = np.concatenate([members[:each] for members in largest])
             # One row for each picture, and none for a copy, which would share its frame trivially.
             held = board.result.findings if board.result.object_source else board.result.assignments
             by_original = {held[rows[row].picture].original: row for row in chosen.tolist()}

@@ -2,7 +2,7 @@
 
 const MOST_KEPT = 1500;
 // Few at a time, so that after a quick pan the queue is not full of what has gone out of sight.
-const MOST_LOADING = 8;
+const MOST_LOADING = 20;
 
 export class Images {
   #images = new Map();

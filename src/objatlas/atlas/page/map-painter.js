@@ -9,6 +9,7 @@ import { colourOf, hasPictures } from "./store.js";
 const GROUND = "#0e1014";
 const EMPTY = "#15181e";
 const LEAST_THUMB = 44; // Smaller cells are too many to fetch one by one.
+const LEAST_OUTLINED = 24; // A border would bury a region of fewer pixels across.
 // From like its neighbours to unlike them. The legend in map.css has the same colours.
 const RAMP = [
   [12, 16, 38],
@@ -150,6 +151,7 @@ export class Painter {
       this.#eachVisible(1, (col, row, x, y) => {
         const cell = row * map.cols + col;
         if (!this.edges[cell]) return;
+        if (Math.sqrt(this.regionOf[cell].points.length) * scale < LEAST_OUTLINED) return;
         pen.fillStyle = colour(this.regionOf[cell].id);
         strips(x, y, this.edges[cell], inset, width);
       });

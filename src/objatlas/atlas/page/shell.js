@@ -1,16 +1,20 @@
 // What is round every view: the bar at the top, and the list of views and categories.
 
 import { commands } from "./commands.js";
-import { button, dot, fill, h, icon, iconButton, kbd, meter, number, percent } from "./dom.js";
+import { button, clamp, dot, fill, h, icon, iconButton, kbd, meter } from "./dom.js";
+import { number, percent } from "./dom.js";
 import { href, route } from "./routes.js";
 import { canEdit, canSearchPictures, countOf, overview } from "./store.js";
 import { orderedCategories } from "./tour.js";
 import { LISTS, listNames } from "./view-lists.js";
 
+const [ROW, SPARE_ROWS] = [28, 20]; // A row's height is set in shell.css.
+
 const [shell, topbar, sidebar] = ["shell", "topbar", "sidebar"].map((id) =>
   document.getElementById(id),
 );
 const [views, heading, categories] = [h(".views"), h(".row.section"), h(".categories")];
+const rows = categories.appendChild(h("div"));
 sidebar.append(views, heading, categories);
 
 function progress() {
@@ -95,6 +99,7 @@ function categoryLink({ id, name, named, colour, size, confirmed, warning }) {
 }
 
 let lastPath = null;
+let listed = [];
 
 export function drawSidebar() {
   fill(
@@ -111,9 +116,25 @@ export function drawSidebar() {
     h(".spacer"),
     find,
   );
-  fill(categories, orderedCategories().map(categoryLink));
+  listed = orderedCategories();
+  rows.style.height = `${listed.length * ROW}px`;
   const { path } = route();
-  if (path !== lastPath)
-    categories.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  const open = listed.findIndex(({ id }) => path.replace(/^audit/, "category") === `category/${id}`);
+  if (path !== lastPath && open >= 0) {
+    const lowest = (open + 3) * ROW - categories.clientHeight;
+    categories.scrollTop = clamp(categories.scrollTop, lowest, (open - 2) * ROW);
+  }
   lastPath = path;
+  drawRows();
 }
+
+/** Only those in sight and near it, since there may be thousands. */
+function drawRows() {
+  const first = Math.max(Math.floor(categories.scrollTop / ROW) - SPARE_ROWS, 0);
+  const count = Math.ceil(innerHeight / ROW) + 2 * SPARE_ROWS;
+  rows.style.paddingTop = `${first * ROW}px`;
+  fill(rows, listed.slice(first, first + count).map(categoryLink));
+}
+
+categories.addEventListener("scroll", drawRows);
+addEventListener("resize", drawRows);
