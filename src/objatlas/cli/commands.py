@@ -7,9 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 import objatlas
+from objatlas.cli.app import Flag, Flattened, app
 from objatlas.core.options import (
     DEFAULT_PORT,
     Exporting,
@@ -23,17 +24,6 @@ from objatlas.core.options import (
 
 if TYPE_CHECKING:
     from objatlas.pipeline.evaluate import Evaluation
-
-app = App(
-    name="objatlas",
-    help="Find the categories in unlabelled pictures, and how many there are.",
-    help_format="plaintext",
-    suppress_keyboard_interrupt=False,
-    version=lambda: str(objatlas.__version__),
-)
-
-Flag = Annotated[bool, Parameter(negative="", show_default=False)]
-Flattened = Parameter(name="*")
 
 _OBJECT_SCORE_NAMES = {
     "images": "images scored",

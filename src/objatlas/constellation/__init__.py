@@ -1,0 +1,1 @@
+"""Constellation models: an object as parts, and their arrangement."""
