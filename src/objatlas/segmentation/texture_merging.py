@@ -17,8 +17,8 @@ _DISTINCT = 60
 
 def texture_shares(features: Floats, count: int | None, seed: int) -> Floats:
     """(rows, cols, textures): how far each cell belongs to each texture."""
-    rows, cols, depth = features.shape
-    coarse = cv2.resize(features, (-(-cols // 2), -(-rows // 2)), interpolation=cv2.INTER_AREA)
+    rows, cols = features.shape[:2]
+    coarse = cv2.resize(features, (-(-cols // 2), -(-rows // 2)))
     smooth = blurred(coarse, _WINDOW)
     pieces = max(_PIECES, 2 * (count or 0))
     labels = numbered(
