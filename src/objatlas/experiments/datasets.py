@@ -19,7 +19,7 @@ CALTECH256_CLASSES = (
 )
 LANDSCAPES = ("forest", "glacier", "mountain", "sea")
 
-_CLUTTER = "BACKGROUND_Google"
+CLUTTER = "BACKGROUND_Google"
 _ANNOTATED_AS = {
     "airplanes": "Airplanes_Side_2",
     "Faces": "Faces_2",
@@ -54,7 +54,7 @@ class DataSet:
         return DataSet(self.folder, [path for paths in kept for path in some(paths, pictures)])
 
 
-def _find(data: Path, is_it: Callable[[Path], bool], what: str) -> Path:
+def find_folder(data: Path, is_it: Callable[[Path], bool], what: str) -> Path:
     """The shallowest such folder, from `data` itself down."""
     if not data.is_dir():
         raise ObjatlasError(f"{data} is not a folder: give --data the folder of data sets")
@@ -75,8 +75,8 @@ def _classes_in(folder: Path, wanted: Callable[[str], bool]) -> DataSet:
 
 def caltech101(data: Path) -> DataSet:
     name = "101_ObjectCategories"
-    folder = _find(data, lambda folder: folder.name == name, f"Caltech-101's {name}")
-    return _classes_in(folder, lambda name: name != _CLUTTER)
+    folder = find_folder(data, lambda folder: folder.name == name, f"Caltech-101's {name}")
+    return _classes_in(folder, lambda name: name != CLUTTER)
 
 
 def caltech256_20(data: Path) -> DataSet:
@@ -87,7 +87,7 @@ def caltech256_20(data: Path) -> DataSet:
         return any(wanted(child.name) for child in folder.glob("*/"))
 
     what = "Caltech-256's class folders, such as 002.american-flag"
-    return _classes_in(_find(data, holds_them, what), wanted)
+    return _classes_in(find_folder(data, holds_them, what), wanted)
 
 
 def landscapes(data: Path, own: Path | None = None) -> DataSet:
@@ -100,7 +100,7 @@ def landscapes(data: Path, own: Path | None = None) -> DataSet:
         return all((folder / kind).is_dir() for kind in LANDSCAPES)
 
     what = f"landscapes in folders named {', '.join(LANDSCAPES)} (or name some with --backgrounds)"
-    return _classes_in(_find(data, holds_them, what), lambda name: name in LANDSCAPES)
+    return _classes_in(find_folder(data, holds_them, what), lambda name: name in LANDSCAPES)
 
 
 def annotation_file(annotations: Path, path: str) -> Path:
@@ -116,7 +116,7 @@ def contours(pictures: DataSet, data: Path) -> dict[str, Floats]:
         return folder.name == "Annotations" and any(folder.glob("*/annotation_*.mat"))
 
     beside = pictures.folder.with_name("Annotations")
-    folder = beside if holds_them(beside) else _find(data, holds_them, "Caltech-101's Annotations")
+    folder = beside if holds_them(beside) else find_folder(data, holds_them, "Caltech-101's Annotations")
     outlines = {}
     for path in pictures.paths:
         file = annotation_file(folder, path)

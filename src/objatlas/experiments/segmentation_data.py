@@ -9,7 +9,7 @@ from scipy.io import loadmat
 
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.types import Ints, Pixels
-from objatlas.experiments.datasets import _find
+from objatlas.experiments.datasets import find_folder
 from objatlas.imaging.reader import decoder_settings, read_picture
 from objatlas.segmentation.images import numbered
 
@@ -33,7 +33,7 @@ def bsds500(data: Path, most: int | None = None) -> list[Segmented]:
     def holds_it(folder: Path) -> bool:
         return (folder / "images").is_dir() and (folder / "groundTruth").is_dir()
 
-    folder = _find(data, holds_it, "BSDS500's folders images and groundTruth")
+    folder = find_folder(data, holds_it, "BSDS500's folders images and groundTruth")
     splits = (s for s in ("test", "val", "train") if (folder / "images" / s).is_dir())
     split = next(splits, "")
     return [
@@ -45,7 +45,7 @@ def bsds500(data: Path, most: int | None = None) -> list[Segmented]:
 def outex(data: Path, most: int | None = None) -> list[Segmented]:
     """PNG mosaics that lie beside their one label image."""
     what = f"the Outex mosaics, as PNG files beside their label image {_OUTEX_TRUTH}"
-    folder = _find(data, lambda folder: (folder / _OUTEX_TRUTH).is_file(), what)
+    folder = find_folder(data, lambda folder: (folder / _OUTEX_TRUTH).is_file(), what)
     try:
         with Image.open(folder / _OUTEX_TRUTH, formats=["PNG"]) as file:
             truth = numbered(np.asarray(file.convert("I")))
