@@ -9,10 +9,10 @@ from PIL import Image
 from scipy.ndimage import find_objects
 
 from objatlas.core.errors import UsageError
+from objatlas.core.segmenting import checked_regions as checked_regions
 from objatlas.core.types import Ints, Pixels
 from objatlas.imaging.tones import to_eight_bits, to_srgb, with_plain_channels
 
-MOST_REGIONS = 65_536  # what a 16-bit label image holds
 _ROUNDING = 0.8  # The blur that takes the steps out of a border, in pixels of the small picture.
 _REACH = 3  # of that blur and the interpolation after it
 
@@ -44,18 +44,6 @@ def checked_pixels(image: ArrayLike) -> Pixels:
     else:
         picture = to_eight_bits(samples)
     return np.array(to_srgb(picture, None))
-
-
-def checked_regions(regions: int | None) -> int | None:
-    """None leaves the number to the method."""
-    if regions is None:
-        return None
-    whole = isinstance(regions, int | np.integer) and not isinstance(regions, bool)
-    if not whole or not 1 <= regions <= MOST_REGIONS:
-        raise UsageError(
-            f"regions must be a whole number from 1 to {MOST_REGIONS}, not {regions!r}"
-        )
-    return int(regions)
 
 
 def reduced(pixels: Pixels, most_pixels: int) -> Pixels:
