@@ -7,12 +7,10 @@ import numpy as np
 
 from objatlas.core.kernels import kernel
 from objatlas.core.types import Floats, Ints
-from objatlas.imaging.scale_space import blurred
 
-SCALES = np.arange(8) / 2  # Each is a Gaussian window's σ, in pixels.
+SCALES = np.arange(8) / 2  # Each is a Gaussian window's sigma, in pixels.
 _STEADY_POLARITY = 0.02
 _UNIFORM_CONTRAST = 0.1
-_REACH = 3  # of a window, in σ
 _TINY = 1e-12
 
 
@@ -53,7 +51,7 @@ def pixel_features(lab: Floats, texture: Texture) -> Floats:
     colours = lab / 100
     smooth = colours.copy()
     for level, sigma in enumerate(SCALES[1:].tolist(), 1):
-        cv2.copyTo(blurred(colours, sigma), (texture.levels == level).view(np.uint8), smooth)
+        cv2.copyTo(_windowed(colours, sigma), (texture.levels == level).view(np.uint8), smooth)
     features[..., :3] = smooth
     # Anisotropy and polarity mean nothing where there is no contrast.
     features[..., 3] = texture.anisotropy * texture.contrast
@@ -64,7 +62,13 @@ def pixel_features(lab: Floats, texture: Texture) -> Floats:
 
 
 def _windowed(values: Floats, sigma: float) -> Floats:
-    return blurred(values, sigma) if sigma else values
+    """Mirrored at the picture's sides, where a repeated pixel would break a texture."""
+    side = 2 * _reach(sigma) + 1
+    return cv2.GaussianBlur(values, (side, side), sigma)
+
+
+def _reach(sigma: float) -> int:
+    return int(3 * sigma + 0.5)
 
 
 def _measure_at(sigma: float, dx: Floats, dy: Floats) -> tuple[Floats, Floats, Floats]:
@@ -72,7 +76,7 @@ def _measure_at(sigma: float, dx: Floats, dy: Floats) -> tuple[Floats, Floats, F
     xx, xy, yy = (_windowed(product, sigma) for product in (dx * dx, dx * dy, dy * dy))
     total, gap = xx + yy, np.sqrt((xx - yy) ** 2 + 4 * xy**2)  # λ₁ + λ₂ and λ₁ - λ₂
     angle = np.arctan2(2 * xy, xx - yy) / 2  # of λ₁'s eigenvector
-    reach = int(_REACH * sigma + 0.5)
+    reach = _reach(sigma)
     window = cv2.getGaussianKernel(2 * reach + 1, sigma, cv2.CV_32F).ravel()
     padded = (cv2.copyMakeBorder(d, *[reach] * 4, cv2.BORDER_REFLECT) for d in (dx, dy))
     net, gross = np.zeros((2, *dx.shape), np.float32)

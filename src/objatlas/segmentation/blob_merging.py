@@ -1,37 +1,59 @@
 """Joining the pieces of a label image, weakest border first."""
 
 import heapq
+import math
 
 import numpy as np
 
 from objatlas.core.types import Floats, Ints
+from objatlas.numeric.groups import group_means
+
+_LARGE = 0.05  # of the picture. A smaller region needs a stronger border to stay.
+_FAINT = 1e-3  # Where there is no border at all, size still decides.
 
 
-def merged(pieces: Ints, edges: Floats, weakest: float, fewest: int = 1) -> Ints:
-    """Joins neighbours until all borders are as strong as `weakest`, or `fewest` regions are left."""
+def merged(pieces: Ints, edges: Floats, features: Floats, weakest: float, fewest: int = 1) -> Ints:
+    """Joins neighbours until no border is under `weakest`, or only `fewest` regions are left.
+
+    `pieces` are numbered from 0 without gaps. A border's strength is the geometric mean of
+    `edges` along it and the distance between the mean (h, w, d) `features` on its two sides. A
+    cut through a sky lacks the first, and a cut through foliage the second.
+    """
     areas = (np.bincount(pieces.ravel()) / pieces.size).tolist()
+    means = group_means(features.reshape(pieces.size, -1), pieces.ravel()).tolist()
     borders = _borders(pieces, edges, len(areas))
 
     def strength(a: int, b: int) -> float:
         length, total = borders[a][b]
-        return (total / length + 1e-3) * min(areas[a], areas[b], 0.05) ** 0.5
+        evidence = total / length * math.dist(means[a], means[b]) + _FAINT
+        return math.sqrt(evidence * min(areas[a] / _LARGE, areas[b] / _LARGE, 1))
 
-    queue = [(strength(a, b), a, b) for a, own in enumerate(borders) for b in own if a < b]
-    heapq.heapify(queue)
+    def all_borders() -> list[tuple[float, int, int]]:
+        pairs = ((a, b) for a, own in enumerate(borders) for b in own if a < b)
+        return sorted((strength(a, b), a, b) for a, b in pairs)
+
+    queue = all_borders()
     joins: list[tuple[int, int]] = []
     while queue and len(areas) - len(joins) > fewest:
         was, a, b = heapq.heappop(queue)
         if b not in borders[a]:
             continue
+        # Regions grow, so an entry may be too weak by now. Checking it here keeps a join's cost
+        # to the neighbours of the lesser region.
         if (now := strength(a, b)) > was:
             heapq.heappush(queue, (now, a, b))
             continue
         if now >= weakest:
+            # A few entries may be too strong instead, because means have moved.
+            if (queue := all_borders())[0][0] < weakest:
+                continue
             break
         if len(borders[a]) < len(borders[b]):
             a, b = b, a
         joins.append((a, b))
         areas[a] += areas[b]
+        pull = areas[b] / areas[a]
+        means[a] = [x + pull * (y - x) for x, y in zip(means[a], means[b], strict=True)]
         for other, (length, total) in borders[b].items():
             del borders[other][b]
             if other != a:

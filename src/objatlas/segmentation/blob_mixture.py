@@ -4,6 +4,7 @@ A Gaussian's log density is linear in the products of (1, x) with itself, and th
 products are all that fitting one needs. So each half of a step of EM is one matrix product.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -12,9 +13,11 @@ import numpy as np
 
 from objatlas.core.types import Floats, Ints
 from objatlas.numeric.em import Fit, fit_em, weighted_gaussian
+from objatlas.numeric.groups import group_means, squared_distances, squared_norms
 
 RESTARTS = 4
-_SCOUTING_STEPS, _MOST_STEPS = 6, 40
+_RESTART_NOISE = 0.5  # of each feature's deviation
+MOST_STEPS = 50
 _LEAST_GAIN = 2e-3  # of log-likelihood, for each point
 
 
@@ -60,8 +63,13 @@ def posteriors(log_joint: Floats) -> tuple[float, Floats]:
     return float((top + np.log(total)).sum(dtype=float)), joint / total
 
 
-def fit_mixture(points: Floats, count: int, floor: float, rng: np.random.Generator) -> Fit[Mixture]:
-    """`count` Gaussians, none with a variance below `floor`. The best restart runs to the end."""
+def fit_mixture(
+    points: Floats, count: int, floor: float, seed: int, scouting: int = MOST_STEPS
+) -> Fit[Mixture]:
+    """`count` Gaussians for (n, d) points, none with a variance below `floor` in any direction.
+
+    The restarts are compared after `scouting` steps, and only the best goes on.
+    """
     terms, places = quadratic_terms(points), _pairs(points.shape[1] + 1)[2]
 
     def expect(mixture: Mixture) -> tuple[float, Floats]:
@@ -77,36 +85,42 @@ def fit_mixture(points: Floats, count: int, floor: float, rng: np.random.Generat
         gain = _LEAST_GAIN * len(points)
         return fit_em(starts, expect, lambda _, memberships: fitted(memberships), steps, gain)
 
-    scouted = climb(map(fitted, _first_memberships(points, count, rng)), _SCOUTING_STEPS)
-    return climb([scouted.model], _MOST_STEPS)
+    starts = map(fitted, _first_memberships(points, count, np.random.default_rng([seed, count])))
+    best = climb(starts, scouting)
+    return best if len(best.history) <= scouting else climb([best.model], MOST_STEPS - scouting)
 
 
-def description_length(fit: Fit[Mixture], points: int, observations: float) -> float:
-    """In nats, of so many independent `observations`, of which the fitted `points` are a sample."""
-    cost = fit.model.parameters / 2 * np.log(observations)
-    return float(cost - fit.log_likelihood * observations / points)
+def description_length(fit: Fit[Mixture], points: int) -> float:
+    """In nats: of the parameters, and of so many observed points given them."""
+    return fit.model.parameters / 2 * math.log(points) - fit.log_likelihood
 
 
 def choose_mixture(
-    points: Floats, counts: Iterable[int], observations: float, floor: float, seed: int
+    points: Floats, counts: Iterable[int], floor: float, seed: int, scouting: int = MOST_STEPS
 ) -> Mixture:
     """Of the mixtures with these numbers of components, the one with the shortest description."""
-    fits = (fit_mixture(points, k, floor, np.random.default_rng([seed, k])) for k in counts)
-    return min(fits, key=lambda fit: description_length(fit, len(points), observations)).model
+    fits = (fit_mixture(points, count, floor, seed, scouting) for count in counts)
+    return min(fits, key=lambda fit: description_length(fit, len(points))).model
 
 
 def _first_memberships(points: Floats, count: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """For each restart, (count, n): the points nearest to each of some seeds that lie far apart."""
-    columns = np.ascontiguousarray(points.T)
+    """For each restart, (count, n): the points nearest to each first mean, after noise is added.
+
+    The first means are those of the points around seeds that lie far apart, as in k-means++.
+    """
+    gaps, owners = np.full(len(points), np.inf), np.zeros(len(points), int)
+    seed = rng.integers(len(points))
+    for component in range(count):
+        distances = squared_norms(points - points[seed])
+        owners[distances < gaps] = component
+        gaps = np.minimum(gaps, distances)
+        reach = gaps.cumsum()
+        seed = reach.searchsorted(rng.random() * reach[-1])
+    # With fewer distinct points than components, some repeat.
+    means = np.resize(group_means(points, owners), (count, points.shape[1]))
+    noise = _RESTART_NOISE * points.std(axis=0)
     for _ in range(RESTARTS):
-        gaps, owners = np.full(len(points), np.inf), np.zeros(len(points), int)
-        seed = rng.integers(len(points))
-        for component in range(count):
-            distances = ((columns - columns[:, seed, None]) ** 2).sum(axis=0)
-            owners[distances < gaps] = component
-            gaps = np.minimum(gaps, distances)
-            reach = gaps.cumsum()
-            seed = reach.searchsorted(rng.random() * reach[-1])
+        owners = squared_distances(rng.normal(means, noise), points).argmin(axis=0)
         yield (owners == np.arange(count)[:, None]).astype(points.dtype)
 
 
