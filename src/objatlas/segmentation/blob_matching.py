@@ -1,28 +1,18 @@
-"""Blobworld's retrieval: scoring blobs against blobs, and pictures by their best blobs.
+"""Blobworld's retrieval: scoring blobs against blobs, and pictures by their best blobs."""
 
-index = BlobIndex.of([find_blobs(pixels) for pixels in pictures])
-matches = index.match(find_blobs(query))               # the picture as a whole
-matches = index.match(find_blobs(query), [0, 2], "all")  # two of its blobs
-matches.best(10)
-"""
-
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array, kron, vstack
+from scipy.sparse import csr_array, vstack
 
 from objatlas.core.errors import UsageError
 from objatlas.core.types import Floats, Ints, Rows
-from objatlas.numeric.groups import squared_distances
-from objatlas.segmentation.blobs import BINS, COLOURS, Blobs
+from objatlas.segmentation.blob_distances import BlobTable
+from objatlas.segmentation.blobs import COLOURS, Blobs
 
 Combine = Literal["all", "any"]
-_TEXTURE_UNIT = 20  # makes texture differ between blobs about as much as colour does
-_BLOCK = 8192
 
 
 @dataclass(frozen=True)
@@ -47,12 +37,15 @@ class BlobIndex:
     ) -> None:
         """The rows of every picture's `Blobs`, end to end, and how many each picture has.
 
-        `colours` may be sparse: a blob uses about a twentieth of the bins.
+        `colours` may be sparse: a blob uses about 20 of the bins.
         """
-        self._counts = np.asarray(counts, np.intp)
-        self._starts = self._counts.cumsum() - self._counts
-        self._table = _Table(colours, textures, paper)
-        self._areas = np.asarray(areas, np.float32)
+        counts, areas = np.asarray(counts, np.intp), np.asarray(areas, float)
+        if (counts < 1).any() or not counts.sum() == len(areas) == len(textures):
+            raise UsageError("each picture needs a blob, and each blob a row in every table")
+        self._table = BlobTable(colours, textures, paper)
+        self._starts = counts.cumsum() - counts
+        self._numbers = np.arange(len(areas)) - self._starts.repeat(counts)
+        self._shares = areas / np.add.reduceat(areas, self._starts).repeat(counts)
 
     @classmethod
     def of(cls, pictures: Sequence[Blobs], *, paper: bool = False) -> Self:
@@ -65,7 +58,7 @@ class BlobIndex:
         )
 
     def __len__(self) -> int:
-        return len(self._counts)
+        return len(self._starts)
 
     def match(
         self,
@@ -79,23 +72,30 @@ class BlobIndex:
         if it must have "all" of them, or the greatest if "any" will do.
 
         With none chosen, the query is the whole picture. Every blob on either side takes its best
-        match on the other, and the score is their mean by area.
+        match on the other, and the score is their mean by area. That finds like pictures far
+        better than any one or two blobs that a rule could choose.
         """
-        numbers = np.arange(len(query)) if chosen is None else np.asarray(chosen)
-        pairs = self._table.scores(
+        if combine not in get_args(Combine):
+            raise UsageError(f"combine must be all or any, not {combine!r}")
+        numbers = np.arange(len(query)) if chosen is None else _checked_numbers(chosen, len(query))
+        distances = self._table.distances(
             query.colours[numbers], query.textures[numbers], colour_weight, texture_weight
         )
-        best = np.maximum.reduceat(pairs, self._starts, axis=1)
-        winners = pairs == best.repeat(self._counts, axis=1)
-        rows = np.where(winners, np.arange(pairs.shape[1]), pairs.shape[1])
-        blobs = np.minimum.reduceat(rows, self._starts, axis=1) - self._starts
+        least, blobs = self._nearest(distances)
+        best = _scores(least)
         if chosen is None:
-            back = np.add.reduceat(pairs.max(axis=0) * self._areas, self._starts)
-            back /= np.add.reduceat(self._areas, self._starts)
-            scores = (query.areas @ best / query.areas.sum() + back) / 2
+            back = np.add.reduceat(_scores(distances.min(axis=0)) * self._shares, self._starts)
+            scores = (np.average(best, 0, query.areas.astype(float)) + back) / 2
         else:
             scores = best.min(axis=0) if combine == "all" else best.max(axis=0)
         return Matches(scores, numbers, blobs, best)
+
+    def _nearest(self, distances: Floats) -> tuple[Floats, Ints]:
+        """For each row and picture, the least distance and the blob that has it."""
+        # Floats that are not negative sort as their bits do, so one minimum finds both.
+        keys = distances.view(np.int32).astype(np.int64) << 32 | self._numbers
+        keys = np.minimum.reduceat(keys, self._starts, axis=1)
+        return (keys >> 32).astype(np.int32).view(np.float32), keys & 0xFFFFFFFF
 
 
 def blob_scores(
@@ -109,41 +109,17 @@ def blob_scores(
     paper: bool = False,
 ) -> Floats:
     """(q, n): exp(-d / 2), where d is the weighted sum of the colour and texture distances."""
-    table = _Table(colours, textures, paper)
-    return table.scores(query_colours, query_textures, colour_weight, texture_weight)
+    table = BlobTable(colours, textures, paper)
+    return _scores(table.distances(query_colours, query_textures, colour_weight, texture_weight))
 
 
-class _Table:
-    def __init__(self, colours: Rows, textures: Floats, paper: bool) -> None:
-        self._paper = paper
-        self._colours = csr_array(colours, dtype=np.float32)
-        if not paper:
-            self._colours = self._colours.sqrt()
-        self._textures = np.asarray(textures, np.float32)
-        blocks = (self._colours[i : i + _BLOCK] for i in range(0, len(textures), _BLOCK))
-        self._lengths = np.hstack(
-            [np.empty(0, np.float32), *((b @ _likeness() * b).sum(axis=1) for b in blocks)]
-        )
-
-    def scores(
-        self, colours: Floats, textures: Floats, colour_weight: float, texture_weight: float
-    ) -> Floats:
-        weights = colour_weight, texture_weight
-        if not all(0 <= weight < math.inf for weight in weights) or not any(weights):
-            raise UsageError(
-                "the colour and texture weights must be 0 or more, and not both 0, "
-                f"not {colour_weight} and {texture_weight}"
-            )
-        own = (colours if self._paper else np.sqrt(colours)).astype(np.float32).T
-        spread = _likeness() @ own
-        by_colour = (
-            (own * spread).sum(axis=0)[:, None] + self._lengths - 2 * (self._colours @ spread).T
-        )
-        by_texture = _TEXTURE_UNIT * squared_distances(textures, self._textures)
-        return np.exp(-(colour_weight * by_colour.clip(0) + texture_weight * by_texture) / 2)
+def _scores(distances: Floats) -> Floats:
+    return np.exp(distances.astype(float) / -2)  # In float32, large weights would round all to 0.
 
 
-@cache
-def _likeness() -> csr_array:
-    l, a, b = (diags_array([0.5, 1, 0.5], offsets=(-1, 0, 1), shape=(n, n)) for n in BINS)  # noqa: E741
-    return csr_array(kron(kron(l, a), b, "csr"), dtype=np.float32)
+def _checked_numbers(chosen: Sequence[int], count: int) -> Ints:
+    numbers = np.asarray(chosen)
+    whole = numbers.ndim == 1 and numbers.size and numbers.dtype.kind in "iu"
+    if not whole or numbers.min() < 0 or numbers.max() >= count:
+        raise UsageError(f"choose one or more of the blobs 0 to {count - 1}, not {chosen!r}")
+    return numbers
