@@ -5,6 +5,7 @@ import shutil
 from contextlib import ExitStack
 
 import pytest
+from blob_scenes import project_of_panels
 from browser import Tab, chromium, plain_host
 from makers import blobs, coco, picture, project_of_vectors, write_pictures
 from PIL import Image
@@ -328,6 +329,51 @@ def test_a_drawn_box_finds_objects_like_it(objects, visit):
     assert tab.paths()[:5] == [hit.path for hit in hits]
 
 
+def test_clicked_blobs_are_searched_for_and_their_matches_shown(model, visit, tmp_path):
+    project, query = project_of_panels(tmp_path, model), "red-green.png"
+    red, green = (blob.number for blob in sorted(project.blobs(query)[:2], key=lambda b: b.box))
+
+    def check(**options):
+        hits = project.search(query, by="blobs", progress=False, **options)
+        tab.settle()
+        assert tab.paths() == [hit.path for hit in hits]
+        scores = [float(text) for text in tab(".tile .count").all_inner_texts()]
+        assert scores == pytest.approx([hit.score for hit in hits], abs=0.0051)
+        return hits
+
+    tab = visit(project.path, f"#/map?picture={project._result.contents[query].hex()}")
+    tab.press("B")
+    tab.drag(".frame", (0.25, 0.5), (0.25, 0.5))
+    expect(tab("button.blob[aria-pressed=true] .name")).to_have_text(f"Blob {red}")
+    tab.press("f")
+    expect(tab(".tile")).to_have_count(6)
+    hits = check(blobs=[red])
+    outlined = tab(".tile [data-blob]").evaluate_all("all => all.map(one => +one.dataset.blob)")
+    assert outlined == [hit.matches[0].blob for hit in hits]
+    tab.drag(".query", (0.75, 0.5), (0.75, 0.5))
+    tab("input[name=colour]").fill("0.3")
+    check(blobs=[red, green], colour_weight=0.3)
+    tab("button", "Any of them").click()
+    tab.page.reload()
+    expect(tab(".tile")).to_have_count(6)
+    hits = check(blobs=[red, green], colour_weight=0.3, match="any")
+    tab(".tile").nth(2).dblclick()
+    expect(tab(".viewer .chosen[data-blob]")).to_have_attribute(
+        "data-blob", str(hits[2].matches[0].blob)
+    )
+
+
+def test_blobs_are_chosen_by_keys_in_a_project_of_objects(objects, visit):
+    tab = visit(objects, "#/category/0")
+    tab.press("Enter", "B", "ArrowDown", "ArrowDown", "Space", "x")
+    path = tab(".viewer h1").inner_text()
+    tab.press("Enter")
+    expect(tab(".tile")).to_have_count(13)
+    hits = objatlas.open(objects).search(path, by="blobs", blobs=[1], top=13, progress=False)
+    assert tab.paths() == [hit.path for hit in hits]
+    assert not rejected(objects)  # Its boxes were out of sight.
+
+
 def test_the_static_site_is_read_only_and_works_under_any_path(objects, visit, tmp_path):
     (host := tmp_path / "host/some").mkdir(parents=True)
     objatlas.open(objects).export("site", host / "where")
@@ -342,12 +388,14 @@ def test_the_static_site_is_read_only_and_works_under_any_path(objects, visit, t
         tab.click(".tile")
         expect(tab(".box")).to_have_count(2)
         expect(tab(".frame > img")).to_have_js_property("naturalWidth", SIZE[0])
+        tab.press("B")
+        expect(tab("button", "Blobs")).to_have_count(0)
         tab.page.evaluate("dispatchEvent(new Event('focus'))")
         tab.press("Escape")
         tab.page.close()
     for request in tab.requests:
         assert request.method == "GET" and request.url.startswith(url)
-        assert "?" not in request.url and "version" not in request.url
+        assert not any(part in request.url for part in ("?", "version", "api/blobs"))
 
 
 def test_one_key_names_a_category_and_goes_on_to_name_the_next(visit, pictures):

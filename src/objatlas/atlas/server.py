@@ -110,9 +110,17 @@ def application(session: Session) -> Starlette:
         query = await _object(request) if described else await _body(request, MOST_UPLOADED)
         return _json(await run_in_threadpool(session.search, query))
 
+    def blobs(request: Request) -> Response:
+        return _json(session.blobs(request.path_params["picture"]))
+
+    async def search_blobs(request: Request) -> Response:
+        return _json(await run_in_threadpool(session.search_blobs, await _object(request)))
+
     routes = [
         Route("/api/edits", edit, methods=["POST"]),
         Route("/api/search", search, methods=["POST"]),
+        Route("/api/blobs", search_blobs, methods=["POST"]),
+        Route("/api/blobs/{picture}.json", blobs),
         Route("/api/sample.json", sample),
         Route("/api/{path:path}", answer),
         Route("/{name:path}", page),
@@ -145,7 +153,7 @@ class Atlas:
             raise UsageError(f"port must be from 0 to 65535, not {port!r}")
         if token is not None and not re.fullmatch(r"[\w-]{12,}", token, re.ASCII):
             raise UsageError("a token is at least 12 letters, digits, dashes or underscores")
-        self._listener = _listen(host, port)
+        self._session, self._listener = session, _listen(host, port)
         address, self.port = self._listener.getsockname()[:2]
         token = token or (None if is_loopback(address) else secrets.token_urlsafe(24))
         shown = (
@@ -182,6 +190,7 @@ class Atlas:
         self._server.should_exit = True
         self._thread.join()
         self._listener.close()
+        self._session.close()
         gc.unfreeze()
 
     def __enter__(self) -> Self:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,10 +21,11 @@ from objatlas.review.draft import Draft
 from objatlas.review.editor import Editor
 from objatlas.store.ledger import DELETED, subject_of
 
-_HITS, _LOCATED_HITS = (
-    PAGE,
-    12,
-)  # Each hit in a project of whole pictures costs a pass of the model.
+if TYPE_CHECKING:
+    from objatlas.atlas.blobs import BlobFinder
+
+_HITS = PAGE
+_LOCATED_HITS = 12  # Each hit in a project of whole pictures costs a pass of the model.
 
 
 class Session:
@@ -33,6 +34,8 @@ class Session:
         self._views: Views | None = None
         self._searching: tuple[Views, int, Searcher] | None = None
         self._decoding = threading.Lock()  # The decoders' limits are process-wide.
+        self._finder: BlobFinder | None = None
+        self._finding = threading.Lock()
         with self.views() as views:  # So that the first view finds all of this ready.
             views.overview()
             for path in views.mosaic_paths():
@@ -101,6 +104,40 @@ class Session:
                 hits = searcher.search(file, _field(request, "box", list), top, locate=True)
         with self.views():
             return {"hits": list(_described(views, hits))}
+
+    def _blob_finder(self) -> "BlobFinder":
+        from objatlas.atlas.blobs import BlobFinder
+
+        with self._finding:
+            with self.views() as views:
+                pass  # Opening the index must not hold edits up.
+            if not self._finder or self._finder.views is not views:
+                self._close_finder()
+                self._finder = BlobFinder(views, self._running, self._decoding)
+            return self._finder
+
+    def blobs(self, picture: str) -> Json:
+        return self._blob_finder().describe(picture)
+
+    def search_blobs(self, request: Json) -> Json:
+        finder = self._blob_finder()
+        answer, views = finder.search(_field(request, "picture", str), request), finder.views
+        if "hits" in answer:
+            with self.views():
+                answer["hits"] = [
+                    views.lists.describe((bytes.fromhex(picture), views.path(picture), "")) | hit
+                    for picture, hit in answer["hits"].items()
+                ]
+        return answer
+
+    def _close_finder(self) -> None:
+        if self._finder:
+            self._finder.close()
+        self._finder = None
+
+    def close(self) -> None:
+        with self._finding:
+            self._close_finder()
 
 
 def _by_upload(searcher: Searcher, data: bytes, top: int) -> list[Hit]:

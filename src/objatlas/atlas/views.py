@@ -117,7 +117,7 @@ class Views:
                 "id": id,
                 "name": ledger.name(id),
                 "named": id in ledger.names,
-                "colour": _colour(id),
+                "colour": css_colour(id),
                 "size": size,
                 "confirmed": settled,
                 "unsure": doubtful,
@@ -259,7 +259,7 @@ class Views:
 
 
 @cache
-def _colour(category: int) -> str:
+def css_colour(category: int) -> str:
     return "#{:02x}{:02x}{:02x}".format(*category_colour(category))
 
 

@@ -1,9 +1,10 @@
 """Finding the pictures that look like a given one, or like a box in it, and where they do."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,9 +22,11 @@ from objatlas.pipeline.encode import read_file
 from objatlas.pipeline.ranking import Index
 from objatlas.pipeline.scan import Found
 from objatlas.pipeline.stored import Stored
-from objatlas.pipeline.strangers import Strangers
 from objatlas.pipeline.vectors import checked_rows, is_vector_file, load_array
 from objatlas.store.records import Content, Encoded
+
+if TYPE_CHECKING:
+    from objatlas.pipeline.strangers import Strangers
 
 _LARGEST_SURVEY = 336
 _SHORTLIST = 2  # times as many pictures as are wanted, for a box in a project of whole pictures
@@ -34,6 +37,29 @@ class Hit:
     path: str
     score: float  # 1 for the same thing
     box: Box | None  # the region that matches; a row of vectors has none
+
+
+def check_top(top: int) -> None:
+    if not hasattr(top, "__index__") or top < 1:
+        raise UsageError(f"top must be a whole number of at least 1, not {top!r}")
+
+
+def query_file(stored: Stored, query: Path) -> Path:
+    """A query may be a path below the source."""
+    inside = not query.exists() and query.as_posix() in stored.result.contents
+    return stored.source / query if inside else query
+
+
+def read_query(
+    file: Path, view: View, max_pixels: int, known: Container[Content] = ()
+) -> tuple[Content, Picture | None]:
+    """Known content is not decoded."""
+    if file.exists() and not file.is_file():  # Opening a pipe would wait for ever.
+        raise ObjatlasError(f"{file} is not a file: give one picture")
+    entry, picture = read_file(file.parent, file.name, view, max_pixels, known)
+    if not entry.content:
+        raise ObjatlasError(f"cannot search by {file} ({entry.reason}): give another picture")
+    return entry.content, picture
 
 
 class Searcher:
@@ -48,7 +74,9 @@ class Searcher:
         return Index(self._stored)
 
     @cached_property
-    def _strangers(self) -> Strangers:
+    def _strangers(self) -> "Strangers":
+        from objatlas.pipeline.strangers import Strangers  # It imports torch.
+
         return Strangers(self._stored, self._running)
 
     def forget(self) -> None:
@@ -59,13 +87,12 @@ class Searcher:
     def search(
         self, query: Path | ArrayLike, box: Sequence[float | str] | None, top: int, locate: bool
     ) -> list[Hit]:
-        if not hasattr(top, "__index__") or top < 1:
-            raise UsageError(f"top must be a whole number of at least 1, not {top!r}")
+        check_top(top)
         result = self._result
         if isinstance(query, Path) and result.has_pictures and not is_vector_file(query):
             with decoder_settings(self._running.max_pixels):
                 vector = self._describe(
-                    self._file(query), None if box is None else checked_box(box)
+                    query_file(self._stored, query), None if box is None else checked_box(box)
                 )
         elif box is not None:
             raise UsageError(
@@ -102,17 +129,10 @@ class Searcher:
         normalise = self._result.recipe != "bof"
         return checked_rows(array.reshape(1, -1), "the query", normalise)[0]
 
-    def _file(self, query: Path) -> Path:
-        inside = not query.exists() and query.as_posix() in self._result.contents
-        return self._stored.source / query if inside else query
-
     def _read(self, file: Path, view: View) -> tuple[Content, Picture]:
-        if file.exists() and not file.is_file():  # Opening a pipe would wait for ever.
-            raise ObjatlasError(f"{file} is not a file: give one picture")
-        entry, picture = read_file(file.parent, file.name, view, self._running.max_pixels)
-        if not (entry.content and picture):
-            raise ObjatlasError(f"cannot search by {file} ({entry.reason}): give another picture")
-        return entry.content, picture
+        content, picture = read_query(file, view, self._running.max_pixels)
+        assert picture
+        return content, picture
 
     def _describe(self, file: Path, box: Box | None) -> Floats:
         """Without a box, a project of objects is asked for the picture's best object."""

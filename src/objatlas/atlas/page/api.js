@@ -42,6 +42,7 @@ const safe = encodeURIComponent;
 
 export const getList = (name, page) => get(`lists/${safe(name)}/${page}.json`);
 export const getPicture = (id) => get(`pictures/${safe(id)}.json`);
+export const getBlobs = (id) => get(`blobs/${safe(id)}.json`);
 export const thumbUrl = (id) => `api/thumbs/${safe(id)}.jpg`;
 export const previewUrl = (id, full) => `api/previews/${safe(id)}.jpg${full ? "?full=1" : ""}`;
 export const maskUrl = (id) => `api/masks/${safe(id)}.png`;

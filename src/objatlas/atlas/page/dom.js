@@ -5,6 +5,14 @@ export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
   element.classList.add(...classes);
+  return furnished(element, children);
+}
+
+/** Like `h`, for the parts of a drawing. Their classes are an attribute. */
+export const svg = (tag, ...children) =>
+  furnished(document.createElementNS("http://www.w3.org/2000/svg", tag), children);
+
+function furnished(element, children) {
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (value == null || value === false) continue;
@@ -48,15 +56,8 @@ const ICONS = {
 };
 
 export function icon(name) {
-  const [svg, path] = ["svg", "path"].map((tag) =>
-    document.createElementNS("http://www.w3.org/2000/svg", tag),
-  );
-  svg.setAttribute("viewBox", "0 0 16 16");
-  svg.setAttribute("class", `icon icon-${name}`);
-  svg.setAttribute("aria-hidden", "true");
-  path.setAttribute("d", ICONS[name]);
-  svg.append(path);
-  return svg;
+  const attributes = { viewBox: "0 0 16 16", class: `icon icon-${name}`, "aria-hidden": "true" };
+  return svg("svg", attributes, svg("path", { d: ICONS[name] }));
 }
 
 export const kbd = (key) => h("kbd", { "aria-hidden": "true" }, key);
@@ -91,6 +92,7 @@ export function segments(label, choices, current, choose) {
 export const dot = (colour) => h("span.dot", { style: { "--colour": colour } });
 export const meter = (share) => h(".meter", h("i", { style: { width: `${100 * share}%` } }));
 export const blank = (title, text) => h(".blank", h("h2", title), text && h("p", text));
+export const warning = (text) => h("p.warning", icon("warning"), h("span", text));
 
 export const number = (value) => value.toLocaleString("en");
 export const plural = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;

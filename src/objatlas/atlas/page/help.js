@@ -44,6 +44,7 @@ const SECTIONS = {
   Category: [
     ["1 2 3 4", "Order of members"],
     ["r", "Name", canEdit],
+    ["Shift Enter", "Save, and name the next", canEdit],
     ["C X", "Confirm, discard it all", canEdit],
     ["s S", "Split in two, in more", canEdit],
     ["M", "Merge into another", canEdit],
@@ -57,6 +58,12 @@ const SECTIONS = {
     ["h k", "Boxes, masks", hasObjects],
     ["b", "Draw a box", canSearchPictures],
     ["e Del", "Adjust, delete the box", canEditBoxes],
+    ["B", "Show, hide the blobs", canSearchPictures],
+  ],
+  Blobs: [
+    ["↑ ↓", "Move between blobs", canSearchPictures],
+    ["Space", "Choose, drop the blob", canSearchPictures],
+    ["f", "Search by the chosen", canSearchPictures],
   ],
 };
 

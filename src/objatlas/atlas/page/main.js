@@ -12,6 +12,7 @@ import { drawSidebar, drawTopbar } from "./shell.js";
 import * as store from "./store.js";
 import { placeNewcomers, sortAfresh } from "./tour.js";
 import { AuditView } from "./view-audit.js";
+import { BlobsView } from "./view-blobs.js";
 import { CategoriesView } from "./view-categories.js";
 import { CategoryView } from "./view-category.js";
 import { GroupView, ListView, listNames } from "./view-lists.js";
@@ -28,6 +29,7 @@ const LIVE_VIEWS = {
   audit: AuditView,
   similar: SimilarView,
   region: RegionView,
+  blobs: BlobsView,
   upload: UploadView,
 };
 

@@ -15,6 +15,7 @@ export const pictureParameters = (member) => ({
   picture: member?.picture,
   member: member?.id,
   region: member?.box ? null : member?.region?.map(Math.round).join(),
+  matched: member?.blobs?.map((blob) => blob.number).join(),
 });
 
 export async function moveMembers(members) {

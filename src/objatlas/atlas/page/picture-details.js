@@ -1,6 +1,6 @@
 // The panel beside a picture: what is in it, and what can be done with the chosen part.
 
-import { button, dot, h, kbd, plural } from "./dom.js";
+import { button, dot, h, icon, kbd, percent, plural } from "./dom.js";
 import { href } from "./routes.js";
 import { canEdit, category, colourOf } from "./store.js";
 import { standing, thumb } from "./tiles.js";
@@ -75,7 +75,31 @@ function objects(view) {
   return h("section.objects", h("h3", plural(members.length, "object")), members.map(row));
 }
 
+function blobActions({ blobs, blobKeys }) {
+  const { found, error, chosen, cursor } = blobs;
+  if (!found) return h("section", h("p", error?.message ?? "Finding the blobs…"));
+  const row = ({ number, colour, share }) =>
+    h(
+      number === cursor ? "button.blob.quiet.cursor" : "button.blob.quiet",
+      { "aria-pressed": String(chosen.includes(number)), onclick: () => blobs.toggle(number) },
+      dot(colour),
+      h("span.name", `Blob ${number}`),
+      icon("check"),
+      h("span.count", percent(share)),
+    );
+  const label = `Search by ${chosen.length ? plural(chosen.length, "blob") : "the whole picture"}`;
+  return [
+    h(
+      "section.actions",
+      button(label, blobKeys.f, { key: "f", kind: "primary" }),
+      h("p", "Click the blobs to search by, or use the arrows and ", kbd("Space"), "."),
+    ),
+    h("section.objects", h("h3", plural(found.blobs.length, "blob")), found.blobs.map(row)),
+  ];
+}
+
 export function details(view) {
+  if (view.withBlobs) return blobActions(view);
   if (view.boxes.draft) return draftActions(view);
   return [
     view.chosen && summary(view.chosen),

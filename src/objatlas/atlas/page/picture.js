@@ -1,6 +1,7 @@
 // A picture at full size. It lies over the view that it was opened from, which keeps its state.
 
 import { getPicture, previewUrl } from "./api.js";
+import { BlobChooser, parseNumbers } from "./blobs.js";
 import { Boxes } from "./boxes.js";
 import { pickDestination } from "./dialogs.js";
 import { blank, button, fill, h, iconButton, segments, setStyle } from "./dom.js";
@@ -16,6 +17,7 @@ const shown = { boxes: true, masks: true };
 
 export class PictureView {
   picture = null;
+  withBlobs = false;
   #actualSize = false;
   #requests = 0;
 
@@ -29,20 +31,29 @@ export class PictureView {
       changed: () => this.#drawSide(),
       reshaped: () => this.#saveDraft(),
     });
+    this.blobs = new BlobChooser({ changed: () => this.#drawSide() });
     this.image = h("img", { alt: "", draggable: "false" });
-    this.frame = h(".frame", this.image, this.boxes.element);
+    this.frame = h(".frame", this.image, this.boxes.element, this.blobs.element);
     this.stage = h(".stage", { tabindex: -1 });
     this.header = h("header.row");
     this.side = h("aside");
     const role = { role: "dialog", "aria-modal": "true", "aria-label": "Picture", tabindex: -1 };
     this.element = h(".viewer", role, this.header, this.stage, this.side);
-    this.keys = { ...this.#viewingKeys(), ...(canEdit() && this.#editingKeys()) };
+    this.viewingKeys = this.#viewingKeys();
+    this.keys = { ...this.viewingKeys, ...(canEdit() && this.#editingKeys()) };
     this.draftKeys = {
       ...arrows((across, down) => this.boxes.nudge(across, down)),
       ...arrows((across, down) => this.boxes.nudge(across, down, "se"), "Shift+"),
       Enter: () => (this.ofObjects ? this.#saveDraft() : this.draftKeys.f()),
       f: () => go(`region/${this.picture.id}/${this.boxes.draft.box.map(Math.round)}`),
       Escape: () => this.boxes.setDraft(null),
+    };
+    this.blobKeys = {
+      ArrowUp: () => this.blobs.step(-1),
+      ArrowDown: () => this.blobs.step(1),
+      " ": () => this.blobs.toggleAtCursor(),
+      f: () => go(`blobs/${this.pictureId}`, { blobs: this.blobs.chosen.join() || null }),
+      Enter: () => this.blobKeys.f(),
     };
   }
 
@@ -73,6 +84,7 @@ export class PictureView {
       x: simply("reject"),
       f: onChosen(({ id }) => go(`similar/${id}`)),
       b: () => this.picture && this.boxes.begin(),
+      B: () => this.#showBlobs(!this.withBlobs),
       ...(this.ofObjects && {
         e: onChosen((member) => this.boxes.begin(member)),
         Delete: simply("delete"),
@@ -82,6 +94,7 @@ export class PictureView {
   }
 
   get keymaps() {
+    if (this.withBlobs) return [this.blobKeys, this.viewingKeys, { B: this.keys.B }];
     return [this.boxes.draft ? this.draftKeys : this.keys];
   }
 
@@ -90,13 +103,16 @@ export class PictureView {
     return this.ofObjects ? members.find(({ id }) => id === this.chosenId) : members[0];
   }
 
-  update({ picture, member, region }) {
+  update({ picture, member, region, matched }) {
     if (picture === this.pictureId && member === this.entry) return;
     this.pictureId = picture;
     this.entry = this.chosenId = member; // The entry is its place in the list, whatever is chosen.
     this.region = region?.split(",").map(Number);
     this.picture = null;
     this.boxes.draft = null;
+    this.matched = parseNumbers(matched);
+    this.withBlobs ||= canEdit() && this.matched.length > 0;
+    if (this.withBlobs) this.blobs.show(picture, this.matched);
     this.refresh();
   }
 
@@ -130,6 +146,13 @@ export class PictureView {
 
   #toggle(layer) {
     shown[layer] = !shown[layer];
+    this.#draw();
+  }
+
+  #showBlobs(wanted) {
+    this.withBlobs = wanted;
+    this.boxes.draft = null;
+    if (wanted) this.blobs.show(this.pictureId, this.matched);
     this.#draw();
   }
 
@@ -173,13 +196,15 @@ export class PictureView {
     this.frame.classList.toggle("actual", this.#actualSize);
     this.frame.classList.toggle("no-boxes", !shown.boxes);
     this.frame.classList.toggle("no-masks", !shown.masks);
+    this.frame.classList.toggle("with-blobs", this.withBlobs);
     this.boxes.show(this.picture, this.chosen?.id, this.region);
   }
 
   #drawHeader() {
     const { keys, picture } = this;
-    const toggle = (label, layer, key) =>
-      button(label, keys[key], { key, kind: "quiet", "aria-pressed": String(shown[layer]) });
+    const toggle = (label, on, key) =>
+      button(label, keys[key], { key, kind: "quiet", "aria-pressed": String(on) });
+    const boxed = this.ofObjects && !this.withBlobs;
     const sizes = [
       [false, "Fit", { key: "0" }],
       [true, "1:1", { key: "1" }],
@@ -190,8 +215,9 @@ export class PictureView {
       h("h1.name", picture?.path),
       h("span.count", picture && `${picture.width} × ${picture.height}`),
       h(".spacer"),
-      this.ofObjects && toggle("Boxes", "boxes", "h"),
-      picture?.members.some((member) => member.mask) && toggle("Masks", "masks", "k"),
+      boxed && toggle("Boxes", shown.boxes, "h"),
+      boxed && picture?.members.some((member) => member.mask) && toggle("Masks", shown.masks, "k"),
+      canEdit() && toggle("Blobs", this.withBlobs, "B"),
       segments("Size", sizes, this.#actualSize, (actual) => this.#setSize(actual)),
       this.list && iconButton("left", "Previous picture", keys.ArrowLeft, { key: "←" }),
       this.list && iconButton("right", "Next picture", keys.ArrowRight, { key: "→" }),

@@ -1,6 +1,7 @@
 // How one member looks in a grid.
 
 import { thumbUrl } from "./api.js";
+import { matchedBlobs } from "./blobs.js";
 import { dot, h, icon, percent, placement, setStyle } from "./dom.js";
 import { category, colourOf, hasPictures } from "./store.js";
 
@@ -24,18 +25,22 @@ function badge(member) {
   return member.unsure && h("span.badge.unsure", "?");
 }
 
-/** The whole picture, with the part that matched a search outlined. */
-export function withRegion(picture, region, size) {
+function whole(picture, size, overlay) {
   const longest = Math.max(size.width, size.height);
   const style = {
     width: `${(100 * size.width) / longest}%`,
     height: `${(100 * size.height) / longest}%`,
   };
-  return h(".whole", { style }, thumb(picture), h("i.region", { style: placement(region, size) }));
+  return h(".whole", { style }, thumb(picture), overlay);
 }
+
+/** The whole picture, with the part that matched a search outlined. */
+export const withRegion = (picture, region, size) =>
+  whole(picture, size, h("i.region", { style: placement(region, size) }));
 
 function face(member) {
   if (!hasPictures()) return h("span.path", member.path);
+  if (member.blobs) return whole(member.picture, member, matchedBlobs(member.blobs));
   // An object's own thumbnail is the part that matched.
   if (member.region && !member.box) return withRegion(member.picture, member.region, member);
   return thumb(member.id ?? member.picture);
@@ -43,12 +48,15 @@ function face(member) {
 
 const breakable = (path) => (path.match(/[^/]+\/?|\//g) ?? []).map((part) => [part, h("wbr")]);
 
+const score = (member) => h("span.count", member.score.toFixed(2));
+
 const CAPTIONS = {
   category(member) {
     const name = member.rejected ? "Rejected" : (category(member.category)?.name ?? "No category");
     return [dot(colourOf(member.category)), h("span.name", name)];
   },
-  score: (member) => [CAPTIONS.category(member), h("span.count", member.score.toFixed(2))],
+  score: (member) => [CAPTIONS.category(member), score(member)],
+  pathAndScore: (member) => [CAPTIONS.path(member), score(member)],
   note: (member) => h("span.note", breakable(member.note || member.path)),
   path: (member) => h("span.name", member.path.split("/").pop()),
 };

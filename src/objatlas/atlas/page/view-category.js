@@ -1,8 +1,8 @@
 // One category: its members in four orders, and what can be done to it as a whole.
 
 import { askNumber, categoryChoices, pick } from "./dialogs.js";
-import { blank, button, dot, fill, h, icon, iconButton, kbd, number } from "./dom.js";
-import { percent, segments } from "./dom.js";
+import { blank, button, dot, fill, h, iconButton, kbd, number } from "./dom.js";
+import { percent, segments, warning } from "./dom.js";
 import { Members } from "./members.js";
 import { amend, go } from "./routes.js";
 import { canEdit, category, countOf, edit, overview } from "./store.js";
@@ -175,7 +175,7 @@ export class CategoryView {
       step(-1, "left", "Previous category", "p"),
       step(1, "right", "Next category", "n"),
     );
-    fill(parts.warning, one.warning && h("p.warning", icon("warning"), h("span", one.warning)));
+    fill(parts.warning, one.warning && warning(one.warning));
     const tabs = segments("Order", TABS, tab, (name) => amend({ tab: name, page: null }));
     fill(parts.tools, tabs, h(".spacer"), canEdit() && h(".row", this.#actions(one)));
   }
