@@ -7,7 +7,7 @@ from objatlas.core.types import Floats, Ints
 from objatlas.numeric.groups import squared_distances
 
 _SAMPLE = 4000
-_ROWS_PER_CENTRE = 4
+_MOST_CENTRES = 256
 _PAIRED_ROWS = 500
 _MOST_TEXTURES = 10
 _TABLE_SIZE = 1 << 22  # The most distances held at once.
@@ -25,7 +25,7 @@ def cluster(
 ) -> Ints:
     """Labels for (rows, cols, d) features: k-means on a sample, then the nearest centre for all."""
     points = features.reshape(-1, features.shape[2])
-    size = min(len(points), max(sample, _ROWS_PER_CENTRE * (count or 0)))
+    size = min(len(points), sample)
     rng = np.random.default_rng(seed)
     chosen = points[rng.choice(len(points), size, replace=False)]
     centres = _kmeans(chosen, count or _texture_count(chosen, rng), rng, restarts)
@@ -41,7 +41,7 @@ def _kmeans(points: Floats, count: int, rng: np.random.Generator, restarts: int)
     cv2.setRNGSeed(int(rng.integers(1, 2**31)))
     until = cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, 30, 1e-2
     unlabelled = np.zeros((len(points), 1), np.int32)
-    count = min(count, len(points))
+    count = min(count, len(points), _MOST_CENTRES)
     return cv2.kmeans(points, count, unlabelled, until, restarts, cv2.KMEANS_PP_CENTERS)[2]
 
 

@@ -12,7 +12,7 @@ from objatlas.segmentation.gabor_bank import Spectrum, filter_bank, paper_bank, 
 
 _ALPHA = 0.25  # The slope of tanh, for 8-bit grey levels.
 _NOISE = 1.0  # In grey levels: weaker responses hardly count.
-_COLOUR_WEIGHTS = 0.04, 0.04, 0.04  # Of L*, a* and b*, against the logarithm of a response.
+_COLOUR_WEIGHT = 0.04  # Of a unit of L*a*b*, against the logarithm of a response.
 _WIDEST_BLUR = 4  # A wider one is done at a lower resolution.
 
 
@@ -48,7 +48,7 @@ def log_envelopes(pixels: Pixels, cell: int, explained: float) -> Floats:
     ]
     below, right = (-side % cell for side in pixels.shape[:2])
     whole_cells = cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_REFLECT)
-    colours = to_lab(_pooled(whole_cells, spectrum.grid)) * np.array(_COLOUR_WEIGHTS, np.float32)
+    colours = to_lab(_pooled(whole_cells, spectrum.grid)) * _COLOUR_WEIGHT
     features = np.dstack([*channels, colours])
     return features - features.mean((0, 1))
 

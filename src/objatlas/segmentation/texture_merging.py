@@ -1,76 +1,112 @@
-"""From many small clusters to a few textures, by what tells this picture's regions apart."""
+"""From many small clusters to a few textures with sharp borders. Lengths are in cells."""
 
 import cv2
 import numpy as np
 
 from objatlas.core.types import Floats, Ints
-from objatlas.numeric.groups import group_means, squared_distances, squared_norms
 from objatlas.segmentation.images import numbered
 from objatlas.segmentation.texture_clusters import cluster, coordinates
 from objatlas.segmentation.texture_features import blurred
+from objatlas.segmentation.texture_model import TextureModel
 
+MOST_MERGED = 48  # Twice as many pieces must fit in OpenCV's 128 channels.
 _PIECES = 24
-_WINDOW = 1.5
-_RIDGE = 1e-3
-_DISTINCT = 60
+_SAMPLE = 1000
+_MERGES_PER_RELABELLING = 4
+_DISTINCT = 27  # The cost of a merge above which two regions are different textures.
+_USUAL_CELLS = 64 * 64  # Costs on a larger grid are scaled to this one.
+_STRIDE = 3  # Between the cells that are compared across a border.
+_PRIOR_PAIRS = 15  # The regions' means count as this many such comparisons.
+_RIM = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+_SOLID = 0.3  # The share of a region that must lie inside its rim for it to count in full.
 
 
 def texture_shares(features: Floats, count: int | None, seed: int) -> Floats:
-    """(rows, cols, textures): how far each cell belongs to each texture."""
+    """(rows, cols, textures): how far each cell belongs to each texture.
+
+    The textures are found on a grid half as fine, and their borders on the features' own.
+    """
     rows, cols = features.shape[:2]
     coarse = cv2.resize(features, (-(-cols // 2), -(-rows // 2)))
-    smooth = blurred(coarse, _WINDOW)
-    pieces = max(_PIECES, 2 * (count or 0))
-    labels = numbered(
-        cluster(np.dstack([smooth, coordinates(smooth.shape)]), pieces, seed, 1, 1000)
-    )
-    labels = numbered(reclassified(coarse, blurred(coarse, 1), labels, 1.5, 1).argmax(2))
-    labels = merged(coarse, smooth, labels, count)
-    labels = cv2.resize(labels, (cols, rows), interpolation=cv2.INTER_NEAREST)
-    smooth = blurred(features, _WINDOW)
+    placed = np.dstack([blurred(coarse, 1.5), coordinates(coarse.shape)])
+    pieces = cluster(placed, max(_PIECES, 2 * (count or 0)), seed, restarts=1, sample=_SAMPLE)
+    labels = merged(coarse, numbered(pieces), count).repeat(2, 0).repeat(2, 1)[:rows, :cols]
+    smooth = blurred(features, 1.5)
+    shares = np.eye(labels.max() + 1, dtype=np.float32)[labels]
     for _ in range(2):
-        shares = reclassified(features, smooth, labels, 3, 1.3)
-        labels = numbered(shares.argmax(2))
+        sharper = TextureModel(features, smooth, labels).shares(reach=3, window=1.3)
+        labels = numbered(sharper.argmax(2))
+        if labels.max() + 1 < (count or 1):
+            break
+        shares = sharper
     return shares
 
 
-def merged(features: Floats, smooth: Floats, labels: Ints, count: int | None) -> Ints:
-    means = _whitened(features, smooth, labels)[1]
-    while (left := len(means)) > (count or 1):
-        sizes = np.bincount(labels.ravel())
-        pairs = np.concatenate(
-            [
-                (labels[1:] * left + labels[:-1]).ravel(),
-                (labels[:, 1:] * left + labels[:, :-1]).ravel(),
-            ]
-        )
-        borders = np.bincount(pairs, minlength=left**2).reshape(left, left)
-        weights = np.outer(sizes, sizes) / np.add.outer(sizes, sizes)
-        costs = weights * squared_distances(means, means) / (borders + borders.T + np.sqrt(weights))
-        np.fill_diagonal(costs, np.inf)
-        if not count and costs.min() > _DISTINCT * 4:
+def merged(features: Floats, labels: Ints, count: int | None) -> Ints:
+    """Joins the cheapest pair until `count` regions are left, or without it until all differ.
+
+    Now and then the cells are labelled afresh, which breaks up pieces that straddle a border.
+    """
+    smooth, fewest, merges = blurred(features, 1), count or 1, 0
+    while labels.max() >= fewest:
+        model = TextureModel(features, smooth, labels)
+        if merges % _MERGES_PER_RELABELLING == 0:
+            moved = numbered(model.shares(reach=1.5, window=1).argmax(2))
+            if moved.max() >= fewest:
+                labels, model = moved, TextureModel(features, smooth, moved)
+        costs = _merge_costs(model)
+        if not count and costs.min() > _DISTINCT:
             break
-        kept, gone = sorted(np.unravel_index(costs.argmin(), costs.shape))
-        means[kept] = np.average(means[[kept, gone]], 0, sizes[[kept, gone]])
-        means = np.delete(means, gone, 0)
-        labels = np.where(labels == gone, kept, labels - (labels > gone)).astype(np.int32)
+        kept, gone = np.unravel_index(costs.argmin(), costs.shape)
+        labels = numbered(np.where(labels == gone, kept, labels))
+        merges += 1
     return labels
 
 
-def reclassified(
-    features: Floats, smooth: Floats, labels: Ints, reach: float, window: float
-) -> Floats:
-    points, means = _whitened(features, smooth, labels)
-    scores = (points @ means.T - squared_norms(means) / 2).reshape(*labels.shape, -1) / 2
-    scores += np.log(blurred(np.eye(len(means), dtype=np.float32)[labels], reach) + 1e-9)
-    odds = np.exp(np.maximum(scores - scores.max(2, keepdims=True), -30))
-    return blurred(odds / odds.sum(2, keepdims=True), window)
+def _merge_costs(model: TextureModel) -> Floats:
+    """For each pair, Ward's loss for each cell of border that their merge would remove."""
+    scale = min(1, _USUAL_CELLS / model.labels.size)
+    sizes = model.sizes * scale
+    weights = np.outer(sizes, sizes) / np.add.outer(sizes, sizes)
+    # The second term lets regions of one texture merge though they never touch.
+    lengths = _across_borders(model, 1)[0] * np.sqrt(scale) + 2 * np.sqrt(weights)
+    # Uneven light makes the means differ, but leaves no step at the border.
+    pairs, steps = _across_borders(model, _STRIDE)
+    contrasts = ((steps + _PRIOR_PAIRS * model.distances()) / (pairs + _PRIOR_PAIRS)).clip(1e-3)
+    solidity = _solidity(model)
+    costs = weights * contrasts / lengths * np.minimum.outer(solidity, solidity)
+    np.fill_diagonal(costs, np.inf)
+    # A photograph's regions vary far more than a fabric does, and are not discounted in full.
+    return costs * np.cbrt(model.variance)
 
 
-def _whitened(features: Floats, smooth: Floats, labels: Ints) -> tuple[Floats, Floats]:
-    depth = features.shape[2]
-    points, smooth, labels = features.reshape(-1, depth), smooth.reshape(-1, depth), labels.ravel()
-    residuals = smooth - group_means(smooth, labels)[labels]
-    covariance = residuals.T @ residuals / len(residuals) + _RIDGE * np.eye(depth)
-    points = points @ np.linalg.inv(np.linalg.cholesky(covariance)).T.astype(np.float32)
-    return points, group_means(points, labels)
+def _solidity(model: TextureModel) -> Floats:
+    """From near 0 to 1. Filters ring along every edge and along the frame, so a thin region there
+    stands out without being a texture."""
+    mixed = cv2.morphologyEx(
+        model.labels.astype(np.uint8) + 1,
+        cv2.MORPH_GRADIENT,
+        _RIM,
+        borderType=cv2.BORDER_CONSTANT,
+        borderValue=0,
+    )
+    inside = np.bincount(model.labels[mixed == 0], minlength=len(model.sizes))
+    return (inside / model.sizes / _SOLID).clip(0.01, 1)
+
+
+def _across_borders(model: TextureModel, stride: int) -> tuple[Ints, Floats]:
+    """For each two regions: how many pairs of cells, `stride` apart, lie one in each; and the sum
+    of their differences in the discriminant between the two."""
+    count = len(model.sizes)
+    pairs, steps = np.zeros(count**2, int), np.zeros(count**2)
+    for down, across in (stride, 0), (0, stride):
+        ahead = model.labels[down:, across:]
+        rows, cols = np.nonzero(ahead != model.labels[: ahead.shape[0], : ahead.shape[1]])
+        here, there = model.labels[rows, cols], ahead[rows, cols]
+        near, far = model.scores, model.scores[down:, across:]
+        step = near[rows, cols, here] - near[rows, cols, there]
+        step -= far[rows, cols, here] - far[rows, cols, there]
+        pairs += np.bincount(here * count + there, minlength=count**2)
+        steps += np.bincount(here * count + there, step, count**2)
+    pairs, steps = pairs.reshape(count, count), steps.reshape(count, count)
+    return pairs + pairs.T, steps + steps.T
