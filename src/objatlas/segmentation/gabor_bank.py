@@ -109,7 +109,7 @@ class Spectrum:
         for axis, part in enumerate([np.sin(gabor.angle), np.cos(gabor.angle)]):
             size, whole = self._padded[axis] * samples, self._values.shape[axis]
             first = round(gabor.frequency * part * whole) - size // 2
-            # Each wave goes where sampling would alias it, so the samples are exact.
+            # Each wave goes where sampling would alias it, so the samples keep their phase.
             waves = first + (np.arange(size) - first) % size
             band = band.take(waves % whole, axis)
             frequencies.append(waves / whole)
@@ -121,7 +121,7 @@ class Spectrum:
 def select_filters(spectrum: Spectrum, bank: list[Gabor], explained: float) -> list[Gabor]:
     """The fewest filters that explain this share of the variance that the whole bank passes.
 
-    The filters hardly overlap, so their variances add, and the best subset is the strongest.
+    The filters overlap little, so their variances nearly add, and the strongest do best.
     """
     if explained >= 1:
         return bank

@@ -10,6 +10,7 @@ _SAMPLE = 4000
 _MOST_CENTRES = 256
 _PAIRED_ROWS = 500
 _MOST_TEXTURES = 10
+_KNEE = 0.04  # The last cluster that raises the index by more is the last texture.
 _TABLE_SIZE = 1 << 22  # The most distances held at once.
 
 
@@ -23,7 +24,10 @@ def coordinates(grid: tuple[int, ...]) -> Floats:
 def cluster(
     features: Floats, count: int | None, seed: int, restarts: int, sample: int = _SAMPLE
 ) -> Ints:
-    """Labels for (rows, cols, d) features: k-means on a sample, then the nearest centre for all."""
+    """Labels for (rows, cols, d) features: k-means on a sample, then the nearest centre for all.
+
+    Without a `count`, it is estimated. There are never more than 256 clusters, and may be gaps.
+    """
     points = features.reshape(-1, features.shape[2])
     size = min(len(points), sample)
     rng = np.random.default_rng(seed)
@@ -36,29 +40,27 @@ def cluster(
 
 def _kmeans(points: Floats, count: int, rng: np.random.Generator, restarts: int) -> Floats:
     """OpenCV's, since the one in `numeric` needs torch. Each thread has its own generator there."""
-    if count == 1:
+    if (count := min(count, len(points), _MOST_CENTRES)) == 1:
         return points.mean(0, keepdims=True)
     cv2.setRNGSeed(int(rng.integers(1, 2**31)))
     until = cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, 30, 1e-2
     unlabelled = np.zeros((len(points), 1), np.int32)
-    count = min(count, len(points), _MOST_CENTRES)
     return cv2.kmeans(points, count, unlabelled, until, restarts, cv2.KMEANS_PP_CENTERS)[2]
 
 
 def _texture_count(points: Floats, rng: np.random.Generator) -> int:
-    """The sharpest knee of the modified Hubert index, which is the correlation of the distances
-    between points with those between their centres. It cannot tell that there is one texture."""
+    """The knee of the modified Hubert index, which is the correlation of the distances between
+    points with those between their centres. It cannot tell that there is only one texture."""
+    if len(points) <= _MOST_TEXTURES:
+        return 1
     paired = points[:_PAIRED_ROWS]
     first, second = np.triu_indices(len(paired), 1)
     distances = np.sqrt(squared_distances(paired, paired))[first, second]
-    if len(paired) <= _MOST_TEXTURES + 1:
-        return 1
     index = [0.0]
-    for count in range(2, _MOST_TEXTURES + 2):
+    for count in range(2, _MOST_TEXTURES + 1):
         centres = _kmeans(points[: 2 * _PAIRED_ROWS], count, rng, 3)
         labels = squared_distances(paired, centres).argmin(1)
         between = np.sqrt(squared_distances(centres, centres))[labels[first], labels[second]]
         index.append(np.corrcoef(distances, between)[0, 1])
-    gains = np.diff(index)
-    later = np.maximum.accumulate(gains[::-1])[::-1]
-    return 2 + int(np.argmax(gains[:-1] / np.maximum(later[1:], 0.01)))
+    rising = np.diff(np.maximum.accumulate(index)) > _KNEE
+    return 2 + int(np.flatnonzero(rising).max(initial=-1))
