@@ -36,7 +36,7 @@ class Segmenting(Running):
     paper: bool = False
     """Follow the method's paper, where the default departs from it."""
     neighbourhood: int | None = None
-    """For gmrf: the neighbours that predict a pixel."""
+    """For gmrf: the field's order, from 1 (4 neighbours) to 5 (24); by default 2 (8)."""
     explained: float | None = None
     """For gabor: keep only the filters that explain this share of the picture's variance."""
     seed: int = 0
@@ -53,6 +53,8 @@ class Segmenting(Running):
                 raise UsageError(
                     f"{name} belongs to the {owner} method: leave it out, or use --method {owner}"
                 )
+        if self.neighbourhood not in (None, *range(1, 6)):
+            raise UsageError(f"neighbourhood must be from 1 to 5, not {self.neighbourhood!r}")
         if self.explained is not None and not 0 < self.explained <= 1:
             raise UsageError(f"explained must be over 0 and at most 1, not {self.explained!r}")
 

@@ -69,7 +69,7 @@ def other_layouts(mosaics: Sequence[Segmented], count: int = 24, seed: int = 0) 
         grey = np.zeros(shape, np.uint8)
         for region, (texture, box) in enumerate(zip(chosen, find_objects(truth + 1), strict=True)):
             inside = truth[box] == region
-            grey[box][inside] = _quilt(texture, *inside.shape, rng)[inside].round()
+            grey[box][inside] = _quilt(texture, inside.shape, rng)[inside].round()
         composed.append(Segmented(f"{number:02}-{name}", np.dstack([grey] * 3), [truth]))
     return composed
 
@@ -89,9 +89,9 @@ def _distinct(
     return [chosen[number] for number in rng.permutation(len(chosen))]
 
 
-def _quilt(texture: _Texture, height: int, width: int, rng: np.random.Generator) -> Floats:
+def _quilt(texture: _Texture, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
     """Patches laid in rows, each chosen to agree with its neighbours and cut where it does best."""
-    side, overlap = texture.side, texture.side // 3
+    (height, width), side, overlap = shape, texture.side, texture.side // 3
     canvas = np.zeros((height + side, width + side), np.float32)
     for top in range(0, max(height - overlap, 1), side - overlap):
         for left in range(0, max(width - overlap, 1), side - overlap):

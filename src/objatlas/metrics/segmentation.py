@@ -5,13 +5,14 @@ Every value is a region, 0 and negative ones too, whether or not its pixels touc
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from objatlas.core.errors import UsageError
 from objatlas.core.types import Floats, Ints
+from objatlas.numeric.runs import runs
 
 Truths = ArrayLike | Sequence[ArrayLike]
 
@@ -74,10 +75,10 @@ def pixel_accuracy(labels: ArrayLike, truths: Truths) -> float:
     return _mean(score, labels, truths)
 
 
-def _mean(score: Callable[[_Overlaps], float], labels: ArrayLike, truths: Truths) -> float:
+def _mean(score: Callable[[_Overlaps], float], labels: ArrayLike, truths: Any) -> float:
     found = _checked(labels, "labels")
     several = isinstance(truths, Sequence | np.ndarray) and all(np.ndim(t) == 2 for t in truths)
-    each = [_checked(truth, "a truth") for truth in (truths if several else [truths])]  # type: ignore[union-attr]
+    each = [_checked(truth, "a truth") for truth in (truths if several else [truths])]
     if not each:
         raise UsageError("truths is empty: give at least one label image")
     for truth in each:
@@ -97,11 +98,9 @@ def _checked(labels: ArrayLike, name: str) -> np.ndarray:
 
 
 def _overlaps(found: Ints, true: Ints) -> _Overlaps:
-    # Only the runs of equal pixels are sorted, and they are few.
-    starts = np.flatnonzero(np.r_[True, (found[1:] != found[:-1]) | (true[1:] != true[:-1])])
-    lengths = np.diff(starts, append=len(found))
+    starts, lengths = runs(found, true)
     found, true = (np.unique(side[starts], return_inverse=True)[1] for side in (found, true))
     count = true.max() + 1
     pairs, pair_of_run = np.unique(found * count + true, return_inverse=True)
-    shared, found_areas, true_areas = (np.bincount(x, lengths) for x in (pair_of_run, found, true))
-    return _Overlaps(pairs // count, pairs % count, shared, found_areas, true_areas)
+    areas = (np.bincount(ids, lengths).astype(float) for ids in (pair_of_run, found, true))
+    return _Overlaps(pairs // count, pairs % count, *areas)

@@ -12,6 +12,7 @@ from objatlas.core.errors import UsageError
 from objatlas.core.segmenting import checked_regions as checked_regions
 from objatlas.core.types import Ints, Pixels
 from objatlas.imaging.tones import to_eight_bits, to_srgb, with_plain_channels
+from objatlas.numeric.runs import runs
 
 _ROUNDING = 0.8  # The blur that takes the steps out of a border, in pixels of the small picture.
 _REACH = 3  # of that blur and the interpolation after it
@@ -96,13 +97,12 @@ def _span(extent: slice, small: int, large: int) -> tuple[slice, slice, float, f
 
 
 def numbered(labels: Ints) -> Ints:
-    """The same regions as int32 from 0 without gaps, largest first.
-
-    It counts instead of sorting, so the labels must span no more than an array can.
-    """
-    offsets = np.subtract(labels, labels.min(), dtype=np.intp)
-    order = np.argsort(-np.bincount(offsets.ravel()), kind="stable")
-    return np.argsort(order).astype(np.int32)[offsets]
+    """The same regions as int32 from 0 without gaps, largest first."""
+    flat = labels.ravel()
+    starts, lengths = runs(flat)
+    regions = np.unique(flat[starts], return_inverse=True)[1]
+    ranks = np.argsort(np.argsort(-np.bincount(regions, lengths), kind="stable"))
+    return ranks.astype(np.int32)[regions].repeat(lengths).reshape(labels.shape)
 
 
 def connected(labels: Ints) -> Ints:
