@@ -3,27 +3,48 @@
 The kernels share this file because Numba's cache does not notice a change to a callee elsewhere.
 """
 
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
 
 from objatlas.core.kernels import kernel
 from objatlas.core.types import Floats, Ints
+from objatlas.segmentation.markov_model import COLOUR_NOISE
 from objatlas.segmentation.markov_splitting import SAME_MEAN, SMALL_VARIANCE
 
-CONSERVATIVE, LEAST_LOSS, LEAST_SALIENT = range(3)  # how a merge is priced
 _NEVER = 1e30  # Fast maths has no infinity.
-_SLIGHT_LOSS = 0.1  # in nats a pixel
+_SLIGHT_LOSS = 0.1  # the most that a conservative merge may lose, in nats a pixel
+_CHANCE_LOSS = 3.0  # Two samples of one field lose this much or more.
 
 
 class Graph(NamedTuple):
-    """Regions and their borders. Merging updates the arrays in place."""
+    """Regions and their borders."""
 
     fields: Floats  # (n, d, d) statistics
     colours: Floats  # (n, 4, 4) statistics of the colours alone
     pairs: Ints  # (m, 2) adjacent regions, each pair once
     borders: Floats  # (m, 2): each pair's length of border, and the contrast summed along it
-    p: Floats
+    area: float  # of the image, in pixels
+
+
+class Rule(NamedTuple):
+    """How a merge is priced. For regions of a and b pixels, let s = ab / (a + b). The cost is
+
+        ((loss + colour * loss of the colours alone) / s + floor)
+            * (s / the image's pixels) ** size * contrast ** contrast * (√s / border) ** shape
+
+    With `plain`, it is the loss itself. With `conservative`, only obvious merges are made.
+    """
+
+    conservative: bool = False
+    plain: bool = False
+    colour: float = 0.0
+    floor: float = 0.0
+    size: float = 1.0
+    contrast: float = 0.0
+    shape: float = 0.0
+    evidence: int = 1  # the pixels for each term of z that a region needs for a field of its own
 
 
 def adjacent_pairs(labels: Ints, contrast: Floats) -> tuple[Ints, Floats]:
@@ -39,8 +60,9 @@ def adjacent_pairs(labels: Ints, contrast: Floats) -> tuple[Ints, Floats]:
     return np.stack(np.divmod(pairs, count), axis=1), np.stack(borders, axis=1, dtype=np.float64)
 
 
-def merge(graph: Graph, rule: int) -> tuple[Ints, Floats, Graph]:
+def merge(graph: Graph, rule: Rule) -> tuple[Ints, Floats, Graph]:
     """Merges while the rule allows: the (kept, absorbed) pairs, their costs, and what is left."""
+    graph = deepcopy(graph)
     merges, costs = np.empty((len(graph.fields), 2), np.int64), np.empty(len(graph.fields))
     done, left = _merge(graph, rule, merges, costs)
     rest = graph._replace(pairs=graph.pairs[:left], borders=graph.borders[:left])
@@ -79,52 +101,47 @@ def _loss(sums: Floats, own: Floats, a: int, b: int, work: Floats) -> float:
 
 
 @kernel
-def _cost(graph: Graph, rule: int, pair: int, own: Floats, work: Floats) -> float:
-    a, b, colours, p = graph.pairs[pair, 0], graph.pairs[pair, 1], graph.colours, graph.p
+def _cost(graph: Graph, rule: Rule, pair: int, own: Floats, work: Floats) -> float:
+    a, b, colours = graph.pairs[pair, 0], graph.pairs[pair, 1], graph.colours
     in_a, in_b = colours[a, 0, 0], colours[b, 0, 0]
     both = in_a + in_b
     size = in_a * in_b / both  # A given difference between two fields loses in proportion to it.
-    estimable = min(in_a, in_b) >= p[0] * graph.fields.shape[1]
     apart = variance = 0.0
     for c in range(1, 4):
         apart += (colours[a, 0, c] / in_a - colours[b, 0, c] / in_b) ** 2
         mean = (colours[a, 0, c] + colours[b, 0, c]) / both
         variance += (colours[a, c, c] + colours[b, c, c]) / both - mean**2
-    if rule == CONSERVATIVE and (apart > SAME_MEAN or variance > SMALL_VARIANCE + 3 * p[8] ** 2):
+    if rule.conservative and (apart > SAME_MEAN or variance > SMALL_VARIANCE + 3 * COLOUR_NOISE**2):
         return _NEVER
+    estimable = min(in_a, in_b) >= rule.evidence * graph.fields.shape[1]
     loss = _loss(graph.fields, own[0], a, b, work) if estimable else 0.0
-    if rule == CONSERVATIVE:
+    if rule.conservative:
         return apart if loss <= _SLIGHT_LOSS * both else _NEVER
-    if rule == LEAST_LOSS:
-        return loss if estimable else p[9] * size * apart / variance
-    loss = max(loss - p[1], 0.0) + p[2] * _loss(colours, own[1], a, b, work)
+    if rule.plain:  # Too small a region loses as if only the means of the colours differed.
+        return loss if estimable else 1.5 * size * apart / variance
+    loss = max(loss - _CHANCE_LOSS, 0.0) + rule.colour * _loss(colours, own[1], a, b, work)
     length = graph.borders[pair, 0]
-    contrast = graph.borders[pair, 1] / length
     return (
-        (loss / size + p[3])
-        * (size / p[7]) ** p[4]
-        * contrast ** p[5]
-        * (np.sqrt(size) / length) ** p[6]
+        (loss / size + rule.floor)
+        * (size / graph.area) ** rule.size
+        * (graph.borders[pair, 1] / length) ** rule.contrast
+        * (np.sqrt(size) / length) ** rule.shape
     )
 
 
 @kernel
-def _merge(graph: Graph, rule: int, merges: Ints, merge_costs: Floats) -> tuple[int, int]:
+def _merge(graph: Graph, rule: Rule, merges: Ints, merge_costs: Floats) -> tuple[int, int]:
     """Scans stand in for a heap and adjacency lists: there are a few thousand pairs at most."""
-    fields, colours, pairs, borders, p = graph
+    fields, colours, pairs, borders, _ = graph
     work, own = np.empty(fields.shape[1:]), np.full((2, len(fields)), _NEVER)
     costs = np.empty(len(pairs))
-    priced_at = np.zeros(len(pairs))  # how many pixels each pair had when its cost was found
     due, due_count = np.arange(len(pairs)), len(pairs)
     pair_with = np.full(len(fields), -1)
-    growth = p[10] if rule == LEAST_SALIENT else 1.0
     done, left = 0, len(pairs)
     while left:
         for pair in due[:due_count]:
             pair_with[pairs[pair, 1]] = -1
-            pixels = colours[pairs[pair, 0], 0, 0] + colours[pairs[pair, 1], 0, 0]
-            if pixels >= growth * priced_at[pair]:
-                costs[pair], priced_at[pair] = _cost(graph, rule, pair, own, work), pixels
+            costs[pair] = _cost(graph, rule, pair, own, work)
         best, least = 0, _NEVER
         for pair in range(left):
             if costs[pair] < least:
@@ -132,11 +149,6 @@ def _merge(graph: Graph, rule: int, merges: Ints, merge_costs: Floats) -> tuple[
         if least == _NEVER:
             break
         kept, gone = pairs[best, 0], pairs[best, 1]
-        if priced_at[best] != colours[kept, 0, 0] + colours[gone, 0, 0]:
-            due[0], due_count, priced_at[best] = best, 1, 0
-            continue
-        if colours[kept, 0, 0] < colours[gone, 0, 0]:
-            kept, gone = gone, kept
         merges[done, 0], merges[done, 1], merge_costs[done] = kept, gone, least
         done += 1
         for sums in (fields, colours):
@@ -156,13 +168,10 @@ def _merge(graph: Graph, rule: int, merges: Ints, merge_costs: Floats) -> tuple[
                     for column in range(2):
                         if not inner:
                             borders[twin, column] += borders[pair, column]
-                            priced_at[twin] = 0
                         pairs[pair, column] = pairs[left, column]
                         borders[pair, column] = borders[left, column]
-                    costs[pair], priced_at[pair] = costs[left], priced_at[left]
+                    costs[pair] = costs[left]
                     continue
-                if (a == gone) | (b == gone):
-                    priced_at[pair] = 0
                 pairs[pair, 0], pairs[pair, 1], pair_with[other] = kept, other, pair
                 due[due_count] = pair
                 due_count += 1

@@ -14,6 +14,7 @@ from objatlas.core.types import Floats, Ints
 
 # The squared distance to the furthest neighbour, for each order of field.
 _REACH_OF_ORDER = {1: 1, 2: 2, 3: 4, 4: 5, 5: 8}
+FIELD_NOISE, COLOUR_NOISE = 0.7, 2.0  # Finer differences, of colours from 0 to 100, hardly count.
 COLOUR_TERMS = np.array([0, -3, -2, -1])  # z without the neighbours: a plain Gaussian of colours
 
 

@@ -1,12 +1,10 @@
 """Panjwani and Healey's segmentation: split, merge by Gaussian Markov random fields, refine."""
 
-import math
-
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from objatlas.core.types import Floats, Ints, Pixels
+from objatlas.core.types import Floats, Ints, Mask
 from objatlas.imaging.colour import to_lab
 from objatlas.segmentation.images import (
     checked_pixels,
@@ -16,16 +14,11 @@ from objatlas.segmentation.images import (
     reduced,
 )
 from objatlas.segmentation.markov_borders import Window, in_one_piece, refined
-from objatlas.segmentation.markov_merging import (
-    CONSERVATIVE,
-    LEAST_LOSS,
-    LEAST_SALIENT,
-    Graph,
-    adjacent_pairs,
-    merge,
-)
+from objatlas.segmentation.markov_merging import Graph, Rule, adjacent_pairs, merge
 from objatlas.segmentation.markov_model import (
+    COLOUR_NOISE,
     COLOUR_TERMS,
+    FIELD_NOISE,
     Field,
     colour_statistics,
     neighbour_offsets,
@@ -35,37 +28,17 @@ from objatlas.segmentation.markov_model import (
 )
 from objatlas.segmentation.markov_splitting import bent_blocks, split, square_blocks
 
-T = dict(
-    nmin=1.6,
-    bias=5,
-    colour=0.7,
-    base=0.03,
-    size=0.9,
-    edge=2.3,
-    length=0.55,
-    N=1,
-    cnoise=2,
-    small=1,
-    growth=1.2,
-    pixels=40000,
-    side=7,
-    chroma=1.5,
-    noise=0.5,
-    g0=0.15,
-    g1=0.2,
-    gn=1,
-    tex=8,
-    gbase=0.1,
-    s0=0.6,
-    s1=2,
-    sl=5,
-    st=2,
-    stop=6,
-    jump=3,
-    refine=1,
-    rcolour=0.5,
-    reach=1,
-)
+_MOST_PIXELS = 40_000
+_LAB_WEIGHTS = np.array([1, 1.5, 1.5], np.float32)  # Shading changes lightness more than hue.
+
+_OBVIOUS = Rule(conservative=True)
+_LEAST_LOSS = Rule(plain=True)
+_OBJECTS = Rule(colour=0.8, floor=0.02, size=0.85, contrast=2.4, shape=0.5, evidence=3)
+_TEXTURES = Rule(colour=0.04, floor=0.03, size=1.2, contrast=1.7, shape=0.6)
+_SALIENT = 0.6  # the cost at which a border between objects stays
+_JUMP = 2.0
+_TRIFLING_LOSS, _TRIFLING_TEXTURE = 50.0, 0.001  # Costs under these are too erratic to jump from.
+_COLOUR_EVIDENCE = 0.5
 
 
 def gmrf(
@@ -76,72 +49,114 @@ def gmrf(
     neighbourhood: int = 2,
     seed: int = 0,
 ) -> Ints:
-    """(height, width) int32 labels from 0, largest region first."""
+    """(height, width) int32 labels from 0, largest region first.
+
+    `regions` is how many to find; with None, merging stops by itself. `paper` selects the paper's
+    own form. `neighbourhood` is the field's order: 1 to 5 give each channel 14, 26, 38, 62 or 74
+    neighbours. Nothing is random: `seed` is taken only so that the segmenters are called alike.
+    """
     pixels, regions = checked_pixels(image), checked_regions(regions)
     offsets = neighbour_offsets(neighbourhood)
-    leaves, samples, merges, costs = _tree(reduced(pixels, T["pixels"]), offsets, paper)
-    count = regions or 1 + int((np.maximum.accumulate(costs) > T["stop"]).sum())
-    labels = _refined(_cut(leaves, merges, count), samples, paper)
-    return numbered(enlarged(labels, pixels.shape))
-
-
-def _tree(pixels: Pixels, offsets: Ints, paper: bool) -> tuple:
-    side = T["side"]
-    if paper:
-        colours = pixels * np.float32(100 / 255)
-        blocks = square_blocks(pixels.shape, side)
-    else:
-        colours = to_lab(pixels) * np.array([1, T["chroma"], T["chroma"]], np.float32)
-        blocks = in_one_piece(bent_blocks(colours, side))
-    leaves = split(colours, blocks, side)
+    small = reduced(pixels, _MOST_PIXELS)
+    colours = small * np.float32(100 / 255) if paper else to_lab(small) * _LAB_WEIGHTS
     samples = pixel_samples(colours, offsets)
+    side = max(1, round((colours.size / 3) ** 0.25 / 2))
+    blocks = square_blocks(small.shape, side) if paper else in_one_piece(bent_blocks(colours, side))
+    leaves = split(colours, blocks, side)
+
+    obvious, _, graph = merge(_graph(samples, leaves, paper), _OBVIOUS)
+    stepwise, found = _papers_merges(graph) if paper else _salient_merges(graph)
+    labels = _cut(leaves, np.concatenate([obvious, stepwise]), regions or found)
+    labels = enlarged(_refined(labels, samples, side, paper), pixels.shape)
+    return numbered(_subdivided(labels, regions) if regions else labels)
+
+
+def _graph(samples: Floats, leaves: Ints, paper: bool) -> Graph:
     sums = region_statistics(samples, leaves)
-    p = np.array(list(T.values())[:11], float)
-    p[7] = leaves.size
-    graph = Graph(
-        with_noise(sums, T["noise"]),
-        with_noise(colour_statistics(sums), T["cnoise"]),
-        *adjacent_pairs(leaves, _contrast(colours)),
-        p,
+    contrast = np.ones(leaves.shape) if paper else _contrast(samples[..., -3:])
+    return Graph(
+        with_noise(sums, FIELD_NOISE),
+        with_noise(colour_statistics(sums), COLOUR_NOISE),
+        *adjacent_pairs(leaves, contrast),
+        float(leaves.size),
     )
-    obvious, _, graph = merge(graph, CONSERVATIVE)
-    stepwise, costs, _ = merge(graph, LEAST_LOSS if paper else LEAST_SALIENT)
-    return leaves, samples, np.concatenate([obvious, stepwise]), costs
+
+
+def _papers_merges(graph: Graph) -> tuple[Ints, int]:
+    """Every merge down to one region, and the number of regions at which to stop."""
+    merges, losses, _ = merge(graph, _LEAST_LOSS)
+    return merges, regions_before_jump(losses, _TRIFLING_LOSS)
+
+
+def _salient_merges(graph: Graph) -> tuple[Ints, int]:
+    """The same for the default form."""
+    merges, costs, _ = merge(graph, _OBJECTS)
+    if (count := _regions_before(costs > _SALIENT)) > 1:
+        return merges, count
+    # With no border that stands out, the image is all texture, and colour would only mislead.
+    merges, costs, _ = merge(graph, _TEXTURES)
+    return merges, regions_before_jump(costs, _TRIFLING_TEXTURE)
+
+
+def regions_before_jump(costs: Floats, trifling: float) -> int:
+    """How many are left when a merge first costs over twice `trifling` and twice any before it."""
+    return _regions_before(costs > _JUMP * np.maximum.accumulate(np.append(trifling, costs))[:-1])
+
+
+def _regions_before(refused: Mask) -> int:
+    """How many are left at the first refused merge, of those that lead down to one region."""
+    return 1 + int(np.logical_or.accumulate(refused).sum())
 
 
 def _cut(leaves: Ints, merges: Ints, count: int) -> Ints:
+    """The labels once the merges have left `count` regions."""
     owners = np.arange(len(merges) + 1)
     for kept, gone in merges[: max(len(owners) - count, 0)][::-1].tolist():
         owners[gone] = owners[kept]
     return np.unique(owners, return_inverse=True)[1].astype(np.int32)[leaves]
 
 
-def _refined(labels: Ints, samples: Floats, paper: bool) -> Ints:
-    if not T["refine"]:
+def _subdivided(labels: Ints, count: int) -> Ints:
+    """Where more regions are wanted than splitting made, each is cut into runs of rows."""
+    sizes = np.bincount(labels.ravel())
+    missing = min(count, labels.size) - np.count_nonzero(sizes)
+    if missing <= 0:
         return labels
+    room = np.cumsum(np.maximum(sizes - 1, 0))
+    parts = (sizes > 0) + np.diff(room * missing // room[-1], prepend=0)
+    order = np.argsort(labels.ravel(), kind="stable")
+    owner = labels.ravel()[order]
+    place = np.arange(labels.size) - (np.cumsum(sizes) - sizes)[owner]
+    cut = np.empty(labels.size, np.int32)
+    cut[order] = (np.cumsum(parts) - parts)[owner] + place * parts[owner] // sizes[owner]
+    return cut.reshape(labels.shape)
+
+
+def _refined(labels: Ints, samples: Floats, reach: int, paper: bool) -> Ints:
     sums, colours = region_statistics(samples, labels), samples[..., COLOUR_TERMS]
 
     def surprise(region: int, window: Window) -> Floats:
-        texture = Field.fitted(with_noise(sums[region], T["noise"])).surprise(samples[window])
+        texture = Field.fitted(with_noise(sums[region], FIELD_NOISE)).surprise(samples[window])
         if paper:
             return texture
-        plain = Field.fitted(with_noise(colour_statistics(sums[region]), T["cnoise"]))
-        return texture + T["rcolour"] * plain.surprise(colours[window])
+        plain = Field.fitted(with_noise(colour_statistics(sums[region]), COLOUR_NOISE))
+        return texture + _COLOUR_EVIDENCE * plain.surprise(colours[window])
 
-    return refined(labels, surprise, math.ceil(T["reach"] * T["side"]))
+    return refined(labels, surprise, reach)
 
 
 def _contrast(colours: Floats) -> Floats:
-    fine = _slope(colours, T["s0"])
-    around = cv2.GaussianBlur(fine, (0, 0), T["sl"])
-    busy = np.log(cv2.GaussianBlur(fine, (0, 0), 1.5) + 1)
-    return (
-        T["gbase"] + T["g0"] * fine + T["g1"] * _slope(colours, T["s1"]) + T["gn"] * fine / (around + 1)
-        + T["tex"] * _slope(busy, T["st"])
-    )  # fmt: skip
+    """How much each pixel looks like a border; about 1 within a texture.
+
+    A step in colour counts for more in calm surroundings, and so does a change in busyness.
+    """
+    steps = _slope(colours, 0.6)
+    around, busyness = (cv2.GaussianBlur(steps, (0, 0), scale) + 1 for scale in (5, 1.5))
+    return steps * (0.1 + 0.5 / around) + 5 * _slope(np.log(busyness), 2)
 
 
 def _slope(values: Floats, scale: float) -> Floats:
     smooth = cv2.GaussianBlur(values, (0, 0), scale)
-    squares = sum(np.square(cv2.Sobel(smooth, -1, x, 1 - x, scale=1 / 8)) for x in (0, 1))
-    return np.sqrt(squares if values.ndim == 2 else squares @ np.ones(3, np.float32))
+    across, down = (cv2.Sobel(smooth, -1, x, 1 - x, scale=1 / 8) for x in (1, 0))
+    squares = np.atleast_3d(across**2 + down**2)
+    return np.sqrt(squares @ np.ones(squares.shape[2], np.float32))
