@@ -44,10 +44,11 @@ def gabor(
     count = None if regions is None else min(int(regions), height * width)
     if count == 1 or (not count and _is_flat(pixels)):
         return np.zeros((height, width), np.int32)
-    if paper:
-        labels = _as_published(pixels, count, explained or _PAPER_EXPLAINED, seed)
-    else:
-        labels = _refined(pixels, count, explained or 1, seed)
+    with np.errstate(invalid="ignore"):  # OpenBLAS's false alarms, as in `serial_algebra`.
+        if paper:
+            labels = _as_published(pixels, count, explained or _PAPER_EXPLAINED, seed)
+        else:
+            labels = _refined(pixels, count, explained or 1, seed)
     return _divided(numbered(labels[:height, :width]), count or 1)
 
 

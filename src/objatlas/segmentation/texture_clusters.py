@@ -16,7 +16,7 @@ _TABLE_SIZE = 1 << 22  # The most distances held at once.
 
 def coordinates(grid: tuple[int, ...]) -> Floats:
     """(rows, cols, 2): each cell's place, with a mean of 0 and a mean variance of 1."""
-    places = np.dstack(np.indices(grid[:2], np.float32))
+    places = np.dstack([*np.indices(grid[:2], np.float32)])
     places -= (np.array(grid[:2]) - 1) / 2
     return places / max(1e-6, float(np.sqrt(np.mean(places**2))))
 

@@ -98,7 +98,7 @@ def _across_borders(model: TextureModel, stride: int) -> tuple[Ints, Floats]:
     """For each two regions: how many pairs of cells, `stride` apart, lie one in each; and the sum
     of their differences in the discriminant between the two."""
     count = len(model.sizes)
-    pairs, steps = np.zeros(count**2, int), np.zeros(count**2)
+    pairs, steps = np.zeros((count, count), int), np.zeros((count, count))
     for down, across in (stride, 0), (0, stride):
         ahead = model.labels[down:, across:]
         rows, cols = np.nonzero(ahead != model.labels[: ahead.shape[0], : ahead.shape[1]])
@@ -106,7 +106,7 @@ def _across_borders(model: TextureModel, stride: int) -> tuple[Ints, Floats]:
         near, far = model.scores, model.scores[down:, across:]
         step = near[rows, cols, here] - near[rows, cols, there]
         step -= far[rows, cols, here] - far[rows, cols, there]
-        pairs += np.bincount(here * count + there, minlength=count**2)
-        steps += np.bincount(here * count + there, step, count**2)
-    pairs, steps = pairs.reshape(count, count), steps.reshape(count, count)
+        pair = here * count + there
+        pairs += np.bincount(pair, minlength=count**2).reshape(count, count)
+        steps += np.bincount(pair, step, count**2).reshape(count, count)
     return pairs + pairs.T, steps + steps.T
