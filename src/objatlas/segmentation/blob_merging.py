@@ -9,6 +9,7 @@ from objatlas.core.types import Floats, Ints
 from objatlas.numeric.groups import group_means
 
 _LARGE = 0.05  # of the picture. A smaller region needs a stronger border to stay.
+_SHARP = 30
 _FAINT = 1e-3  # Where there is no border at all, size still decides.
 
 
@@ -20,7 +21,10 @@ def merged(pieces: Ints, edges: Floats, features: Floats, weakest: float, fewest
     cut through a sky lacks the first, and a cut through foliage the second.
     """
     areas = (np.bincount(pieces.ravel()) / pieces.size).tolist()
-    means = group_means(features.reshape(pieces.size, -1), pieces.ravel()).tolist()
+    # Pixels on an edge mix two colours, so they count for less.
+    trust = 1 / (1 + (edges.reshape(-1, 1) / _SHARP) ** 2)
+    sums = group_means(features.reshape(pieces.size, -1) * trust, pieces.ravel())
+    means = (sums / group_means(trust, pieces.ravel())).tolist()
     borders = _borders(pieces, edges, len(areas))
 
     def strength(a: int, b: int) -> float:

@@ -50,7 +50,8 @@ class Mixture:
 
 def quadratic_terms(points: Floats) -> Floats:
     """From (n, d) points to (terms, n): 1, each feature, and each product of two."""
-    lifted = np.vstack([np.ones(len(points), points.dtype), points.T])
+    lifted = np.ones((points.shape[1] + 1, len(points)), points.dtype)
+    lifted[1:] = points.T
     return np.vstack([lifted[i] * lifted[i:] for i in range(len(lifted))])
 
 
@@ -104,10 +105,16 @@ def choose_mixture(
 
 
 def _first_memberships(points: Floats, count: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """For each restart, (count, n): the points nearest to each first mean, after noise is added.
+    """For each restart, (count, n): the points nearest to each first mean, with noise added."""
+    noise = _RESTART_NOISE * points.std(axis=0)
+    for _ in range(RESTARTS):
+        means = rng.normal(_first_means(points, count, rng), noise)
+        owners = squared_distances(means, points).argmin(axis=0)
+        yield (owners == np.arange(count)[:, None]).astype(points.dtype)
 
-    The first means are those of the points around seeds that lie far apart, as in k-means++.
-    """
+
+def _first_means(points: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Of the points around seeds that lie far apart, as in k-means++."""
     gaps, owners = np.full(len(points), np.inf), np.zeros(len(points), int)
     seed = rng.integers(len(points))
     for component in range(count):
@@ -116,12 +123,8 @@ def _first_memberships(points: Floats, count: int, rng: np.random.Generator) -> 
         gaps = np.minimum(gaps, distances)
         reach = gaps.cumsum()
         seed = reach.searchsorted(rng.random() * reach[-1])
-    # With fewer distinct points than components, some repeat.
-    means = np.resize(group_means(points, owners), (count, points.shape[1]))
-    noise = _RESTART_NOISE * points.std(axis=0)
-    for _ in range(RESTARTS):
-        owners = squared_distances(rng.normal(means, noise), points).argmin(axis=0)
-        yield (owners == np.arange(count)[:, None]).astype(points.dtype)
+    # With fewer distinct points than components, some means repeat.
+    return np.resize(group_means(points, owners), (count, points.shape[1]))
 
 
 @cache

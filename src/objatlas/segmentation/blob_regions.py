@@ -41,7 +41,8 @@ _SAMPLE, _SCOUTING = 1500, 4
 
 # Light changes L* within an object more than it changes a* and b*.
 _EDGE_WEIGHTS = np.array([1, 2, 2], np.float32)
-_REGION_WEIGHTS = np.array([100, 300, 300, 100, 100, 100], np.float32)
+_REGION_WEIGHTS = np.array([1, 3, 3, 100, 100, 100], np.float32)
+_ON_EDGE = 0.15  # of polarity times contrast
 _WEAKEST_BORDER = 14.0
 _VIVID, _FAINTEST = 30, 0.15
 
@@ -67,8 +68,11 @@ def blobworld(
 
 def segment_lab(lab: Floats, texture: Texture, regions: int | None, paper: bool, seed: int) -> Ints:
     """`blobworld`, of a reduced picture in L*a*b* whose texture is known."""
+    if not regions and (lab == lab[0, 0]).all():  # The mixture would cut it up by position alone.
+        return np.zeros(lab.shape[:2], np.int32)
     features, colours = pixel_features(lab, texture), lab * _EDGE_WEIGHTS
-    looks = features[..., :6] * _REGION_WEIGHTS
+    # Unsmoothed, or one side of a border would take the colour of the other.
+    looks = np.dstack([lab, features[..., 3:6]]) * _REGION_WEIGHTS
     # What counts as a difference shrinks in a faint picture.
     spread = np.linalg.norm(looks.reshape(-1, 6).std(axis=0))
     vividness = float(np.clip(spread / _VIVID, _FAINTEST, 1))
@@ -82,7 +86,8 @@ def segment_lab(lab: Floats, texture: Texture, regions: int | None, paper: bool,
         counts = [min(regions + 2, _MOST_GROUPS)] if regions else GROUPS
         noise = np.array([*_NOISE * vividness, *_PLACE_NOISE], np.float32)
         shares = _shares(features / noise, counts, seed, _SAMPLE, _SCOUTING)
-        pieces = connected(snapped(majority_within_edges(shares, colours), colours))
+        on_edge = texture.polarity * texture.contrast > _ON_EDGE
+        pieces = connected(snapped(majority_within_edges(shares, colours), colours, on_edge))
     weakest = math.inf if regions else _WEAKEST_BORDER * vividness
     fewest = regions or 1
     return numbered(merged(_at_least(fewest, pieces), _edges(colours), looks, weakest, fewest))

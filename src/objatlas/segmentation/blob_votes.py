@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from objatlas.core.kernels import kernel
-from objatlas.core.types import Floats, Ints
+from objatlas.core.types import Floats, Ints, Mask
 from objatlas.imaging.scale_space import blurred
 
 _CARRY = 0.8  # how much of a vote passes to the next pixel, where the colour does not change
@@ -31,8 +31,8 @@ def majority_within_edges(shares: Floats, colours: Floats) -> Ints:
     return shares.argmax(axis=0)
 
 
-def snapped(groups: Ints, colours: Floats) -> Ints:
-    """Every group shrinks from its borders, and grows back by a watershed of the colours.
+def snapped(groups: Ints, colours: Floats, on_edge: Mask) -> Ints:
+    """Every group shrinks from its borders and edges, and grows back by a watershed.
 
     An edge is a texture of its own, which a mixture often gives a group. That thin band vanishes.
     """
@@ -40,6 +40,7 @@ def snapped(groups: Ints, colours: Floats) -> Ints:
         return groups
     markers, square = (groups + 1).astype(np.uint8), np.ones((_CORE, _CORE), np.uint8)
     markers[cv2.morphologyEx(markers, cv2.MORPH_GRADIENT, square) > 0] = 0
+    markers[on_edge] = 0
     # OpenCV's watershed takes bytes, and spends the outermost pixels on a frame.
     tones = np.pad(colours - colours.min(axis=(0, 1)), ((1, 1), (1, 1), (0, 0)), "edge")
     tones = cv2.convertScaleAbs(tones, alpha=255 / max(float(tones.max()), 1))
