@@ -34,11 +34,12 @@ _LAB_WEIGHTS = np.array([1, 1.5, 1.5], np.float32)  # Shading changes lightness 
 _OBVIOUS = Rule(conservative=True)
 _LEAST_LOSS = Rule(plain=True)
 _OBJECTS = Rule(colour=0.8, floor=0.02, size=0.85, contrast=2.4, shape=0.5, evidence=3)
-_TEXTURES = Rule(colour=0.04, floor=0.03, size=1.2, contrast=1.7, shape=0.6)
+_TEXTURES = Rule(colour=0.04, floor=0.01, size=1.0, contrast=1.7, shape=0.6)
 _SALIENT = 0.6  # the cost at which a border between objects stays
-_JUMP = 2.0
-_TRIFLING_LOSS, _TRIFLING_TEXTURE = 50.0, 0.001  # Costs under these are too erratic to jump from.
-_COLOUR_EVIDENCE = 0.5
+_JUMP = 1.8
+_MOST_TEXTURES = 16
+_TRIFLING = 0.001  # Between textures, a jump from a lower cost than this means nothing.
+_COLOUR_EVIDENCE = 0.5  # the weight of a pixel's colour alone, beside its field's, at a border
 
 
 def gmrf(
@@ -47,13 +48,12 @@ def gmrf(
     *,
     paper: bool = False,
     neighbourhood: int = 2,
-    seed: int = 0,
 ) -> Ints:
     """(height, width) int32 labels from 0, largest region first.
 
     `regions` is how many to find; with None, merging stops by itself. `paper` selects the paper's
     own form. `neighbourhood` is the field's order: 1 to 5 give each channel 14, 26, 38, 62 or 74
-    neighbours. Nothing is random: `seed` is taken only so that the segmenters are called alike.
+    neighbours.
     """
     pixels, regions = checked_pixels(image), checked_regions(regions)
     offsets = neighbour_offsets(neighbourhood)
@@ -85,7 +85,8 @@ def _graph(samples: Floats, leaves: Ints, paper: bool) -> Graph:
 def _papers_merges(graph: Graph) -> tuple[Ints, int]:
     """Every merge down to one region, and the number of regions at which to stop."""
     merges, losses, _ = merge(graph, _LEAST_LOSS)
-    return merges, regions_before_jump(losses, _TRIFLING_LOSS)
+    # Chance alone loses about a nat for each of the field's parameters.
+    return merges, regions_before_jump(losses, 3 * graph.fields.shape[1])
 
 
 def _salient_merges(graph: Graph) -> tuple[Ints, int]:
@@ -95,11 +96,11 @@ def _salient_merges(graph: Graph) -> tuple[Ints, int]:
         return merges, count
     # With no border that stands out, the image is all texture, and colour would only mislead.
     merges, costs, _ = merge(graph, _TEXTURES)
-    return merges, regions_before_jump(costs, _TRIFLING_TEXTURE)
+    return merges, regions_before_jump(costs, costs[: 1 - _MOST_TEXTURES].max(initial=_TRIFLING))
 
 
 def regions_before_jump(costs: Floats, trifling: float) -> int:
-    """How many are left when a merge first costs over twice `trifling` and twice any before it."""
+    """How many are left when a cost first jumps above `trifling` and all the costs before it."""
     return _regions_before(costs > _JUMP * np.maximum.accumulate(np.append(trifling, costs))[:-1])
 
 
