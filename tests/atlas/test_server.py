@@ -1,6 +1,8 @@
 import io
 import json
+import signal
 import socket
+import threading
 
 import numpy as np
 import pytest
@@ -184,3 +186,13 @@ def test_the_static_site_gives_the_servers_answers_and_nothing_private(project, 
         assert not [
             name for name, data in files.items() if private.encode() in name.encode() + data
         ]
+
+
+def test_after_ctrl_c_closing_still_waits_for_the_server(atlas):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # It may be ignored here.
+    get(atlas, "version.json")
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
+        atlas.wait()
+    signal.signal(signal.SIGINT, handler)
+    assert atlas._thread.is_alive()

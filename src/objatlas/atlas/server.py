@@ -7,6 +7,7 @@ import re
 import secrets
 import socket
 import threading
+import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import Self
@@ -184,7 +185,7 @@ class Atlas:
     def wait(self) -> None:
         """Until it is closed, or Ctrl-C."""
         while self._thread.is_alive():
-            self._thread.join(0.5)
+            time.sleep(0.1)  # Ctrl-C inside a join would mark the thread as ended while it runs.
 
     def close(self) -> None:
         self._server.should_exit = True
