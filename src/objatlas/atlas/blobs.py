@@ -15,7 +15,7 @@ from objatlas.core.types import Mask
 from objatlas.imaging.reader import decoder_settings
 from objatlas.pipeline.blob_query import BlobQuery
 from objatlas.pipeline.blob_search import BlobSearcher
-from objatlas.pipeline.blob_shards import unpacked
+from objatlas.pipeline.blob_shards import unpacked, unpacked_labels
 from objatlas.store.records import Encoded, printable
 
 _OPTIONS = "blobs", "match", "colour_weight", "texture_weight"
@@ -28,8 +28,8 @@ def outline(mask: Mask) -> str:
     contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     loops = (cv2.approxPolyDP(contour, 0.8, closed=True)[:, 0] for contour in contours)
     scale = _FRAME / np.array(mask.shape[::-1])
-    texts = (" ".join(f"{value:.0f}" for value in ((loop + 0.5) * scale).flat) for loop in loops)
-    return "".join(f"M{text}Z" for text in texts)
+    points = (((loop + 0.5) * scale).round().astype(int).ravel().tolist() for loop in loops)
+    return "".join(f"M{' '.join(map(str, numbers))}Z" for numbers in points)
 
 
 class BlobFinder:
@@ -76,7 +76,7 @@ class BlobFinder:
         hits: dict[str, Json] = {}
         for hit in self._searcher.rank(record, query, PAGE):
             other = indexer.shards[self.views.board.result.contents[hit.path]]
-            labels = unpacked(other).labels
+            labels = unpacked_labels(other.thumbnail)
             # Unless every chosen blob had to match, only the match that counts most is shown.
             shown = hit.matches if chosen and query.match == "all" else hit.matches[:1]
             hits[other.content.hex()] = {

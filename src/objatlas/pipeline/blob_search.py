@@ -14,7 +14,7 @@ from objatlas.imaging.masks import mask_box
 from objatlas.imaging.reader import decoder_settings
 from objatlas.pipeline.blob_indexing import VIEW, Indexer, holds, record_of
 from objatlas.pipeline.blob_query import Blob, BlobQuery, listed
-from objatlas.pipeline.blob_shards import unpacked
+from objatlas.pipeline.blob_shards import unpacked, unpacked_labels
 from objatlas.pipeline.search import Hit, check_top, query_file, read_query
 from objatlas.pipeline.segment import serial_filters
 from objatlas.pipeline.stored import Stored
@@ -113,7 +113,7 @@ class BlobSearcher:
 
         def matches(place: int) -> Iterator[Match]:
             other = self.indexer.shards[self.stored.result.contents[self._paths[place]]]
-            labels, scores = unpacked(other).labels, found.blob_scores[:, place]
+            labels, scores = unpacked_labels(other.thumbnail), found.blob_scores[:, place]
             for i in np.argsort(-weights * scores, kind="stable"):
                 blob = int(found.blobs[i, place])
                 box = mask_box(labels == blob, (other.width, other.height))

@@ -7,6 +7,7 @@ cannot be saved, because discover has the lock or the folder is read-only, stays
 import io
 import json
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -44,8 +45,16 @@ def packed(content: Content, blobs: Blobs, width: int, height: int) -> Encoded:
 
 def unpacked(record: Encoded) -> Blobs:
     colours, extras = _tables(record.regions["columns"], record.regions["values"])
-    labels = np.asarray(Image.open(io.BytesIO(record.thumbnail), formats=["PNG"]), np.int16) - 1
-    return Blobs(labels, colours.toarray(), extras[:, :-1], extras[:, -1])
+    return Blobs(
+        unpacked_labels(record.thumbnail), colours.toarray(), extras[:, :-1], extras[:, -1]
+    )
+
+
+@lru_cache(maxsize=64)  # The atlas outlines the page of hits that has just been ranked.
+def unpacked_labels(png: bytes) -> Ints:
+    labels = np.asarray(Image.open(io.BytesIO(png), formats=["PNG"]), np.int8) - 1
+    labels.flags.writeable = False
+    return labels
 
 
 def _tables(columns: Ints, values: Floats) -> tuple[csr_array, Floats]:

@@ -108,7 +108,7 @@ export class BlobsView extends MembersView {
     for (const [name, { set }] of this.sliders) set(optional(parameters[name]) ?? 1);
     this.about.textContent = chooser.chosen.length
       ? "Click a blob to add or drop it. Its match in each hit is outlined in its colour."
-      : "By the whole picture, with each hit's strongest match outlined. Click a blob to choose it.";
+      : "By the whole picture. Each hit shows its strongest match. Click a blob to choose it.";
     const choose = (match) => amend({ match }, { replace: true });
     const several = chooser.chosen.length > 1;
     fill(this.matches, several && segments("Match", MATCHES, parameters.match ?? "all", choose));
