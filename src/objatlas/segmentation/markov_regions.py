@@ -35,7 +35,8 @@ _OBVIOUS = Rule(conservative=True)
 _LEAST_LOSS = Rule(plain=True)
 _OBJECTS = Rule(colour=0.8, floor=0.02, size=0.85, contrast=2.4, shape=0.5, evidence=3)
 _TEXTURES = Rule(colour=0.04, floor=0.01, size=1.0, contrast=1.7, shape=0.6)
-_SALIENT = 0.6  # the cost at which a border between objects stays
+# The cost at which a border between objects stays. One channel loses less than three.
+_SALIENT, _SALIENT_IN_GREY = 0.6, 0.3
 _JUMP = 1.8
 _MOST_TEXTURES = 16
 _TRIFLING = 0.001  # Between textures, a jump from a lower cost than this means nothing.
@@ -65,7 +66,8 @@ def gmrf(
     leaves = split(colours, blocks, side)
 
     obvious, _, graph = merge(_graph(samples, leaves, paper), _OBVIOUS)
-    stepwise, found = _papers_merges(graph) if paper else _salient_merges(graph)
+    salient = _SALIENT_IN_GREY if (small == small[..., :1]).all() else _SALIENT
+    stepwise, found = _papers_merges(graph) if paper else _salient_merges(graph, salient)
     labels = _cut(leaves, np.concatenate([obvious, stepwise]), regions or found)
     labels = enlarged(_refined(labels, samples, side, paper), pixels.shape)
     return numbered(_subdivided(labels, regions) if regions else labels)
@@ -89,10 +91,10 @@ def _papers_merges(graph: Graph) -> tuple[Ints, int]:
     return merges, regions_before_jump(losses, 3 * graph.fields.shape[1])
 
 
-def _salient_merges(graph: Graph) -> tuple[Ints, int]:
+def _salient_merges(graph: Graph, salient: float) -> tuple[Ints, int]:
     """The same for the default form."""
     merges, costs, _ = merge(graph, _OBJECTS)
-    if (count := _regions_before(costs > _SALIENT)) > 1:
+    if (count := _regions_before(costs > salient)) > 1:
         return merges, count
     # With no border that stands out, the image is all texture, and colour would only mislead.
     merges, costs, _ = merge(graph, _TEXTURES)
