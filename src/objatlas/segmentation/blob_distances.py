@@ -10,7 +10,7 @@ from objatlas.core.errors import UsageError
 from objatlas.core.types import Floats, Rows
 from objatlas.segmentation.blobs import BINS, COLOURS
 
-_TEXTURE_UNIT = 25  # With it, equal weights let texture count about as much as it deserves.
+_TEXTURE_UNIT = 25  # Textures differ by tenths, and colours by up to 2.
 _BLOCK = 8192  # blobs
 
 
@@ -41,7 +41,8 @@ class BlobTable:
         own, lengths = self._prepared(colours, textures)
         products = self._colours @ (-2 * (_likeness(self._paper) @ own.toarray().T))
         table = np.ascontiguousarray(products.T)
-        for row, length, texture in zip(table, lengths, np.float32(textures), strict=True):
+        textures = np.asarray(textures, np.float32)
+        for row, length, texture in zip(table, lengths, textures, strict=True):
             row[:] = colour_weight * (row + self._lengths + length).clip(0)
             gaps = self._textures - texture[:, None]
             row += texture_weight * _TEXTURE_UNIT * np.einsum("in,in->n", gaps, gaps)

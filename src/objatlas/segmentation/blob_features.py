@@ -78,9 +78,9 @@ def _measure_at(sigma: float, dx: Floats, dy: Floats) -> tuple[Floats, Floats, F
     angle = np.arctan2(2 * xy, xx - yy) / 2  # of λ₁'s eigenvector
     reach = _reach(sigma)
     window = cv2.getGaussianKernel(2 * reach + 1, sigma, cv2.CV_32F).ravel()
-    padded = (cv2.copyMakeBorder(d, *[reach] * 4, cv2.BORDER_REFLECT) for d in (dx, dy))
+    wide_dx, wide_dy = (cv2.copyMakeBorder(d, *[reach] * 4, cv2.BORDER_REFLECT) for d in (dx, dy))
     net, gross = np.zeros((2, *dx.shape), np.float32)
-    _sum_projections(*padded, np.cos(angle), np.sin(angle), window, net, gross)
+    _sum_projections(wide_dx, wide_dy, np.cos(angle), np.sin(angle), window, net, gross)
     # With no gradient at all, none disagrees.
     return 2 * np.sqrt(total), 2 * gap / (total + gap + _TINY), (abs(net) + _TINY) / (gross + _TINY)
 

@@ -9,7 +9,7 @@ from objatlas.core.types import Floats, Ints
 from objatlas.numeric.groups import group_means
 
 _LARGE = 0.05  # of the picture. A smaller region needs a stronger border to stay.
-_SHARP = 30
+_SHARP = 30  # A pixel on such an edge counts half.
 _FAINT = 1e-3  # Where there is no border at all, size still decides.
 
 

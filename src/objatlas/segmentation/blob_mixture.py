@@ -17,7 +17,7 @@ from objatlas.numeric.groups import group_means, squared_distances, squared_norm
 
 RESTARTS = 4
 _RESTART_NOISE = 0.5  # of each feature's deviation
-MOST_STEPS = 50
+SCOUTING, _MOST_STEPS = 10, 50
 _LEAST_GAIN = 2e-3  # of log-likelihood, for each point
 
 
@@ -65,7 +65,7 @@ def posteriors(log_joint: Floats) -> tuple[float, Floats]:
 
 
 def fit_mixture(
-    points: Floats, count: int, floor: float, seed: int, scouting: int = MOST_STEPS
+    points: Floats, count: int, floor: float, seed: int, scouting: int = SCOUTING
 ) -> Fit[Mixture]:
     """`count` Gaussians for (n, d) points, none with a variance below `floor` in any direction.
 
@@ -88,7 +88,7 @@ def fit_mixture(
 
     starts = map(fitted, _first_memberships(points, count, np.random.default_rng([seed, count])))
     best = climb(starts, scouting)
-    return best if len(best.history) <= scouting else climb([best.model], MOST_STEPS - scouting)
+    return best if len(best.history) <= scouting else climb([best.model], _MOST_STEPS - scouting)
 
 
 def description_length(fit: Fit[Mixture], points: int) -> float:
@@ -97,7 +97,7 @@ def description_length(fit: Fit[Mixture], points: int) -> float:
 
 
 def choose_mixture(
-    points: Floats, counts: Iterable[int], floor: float, seed: int, scouting: int = MOST_STEPS
+    points: Floats, counts: Iterable[int], floor: float, seed: int, scouting: int = SCOUTING
 ) -> Mixture:
     """Of the mixtures with these numbers of components, the one with the shortest description."""
     fits = (fit_mixture(points, count, floor, seed, scouting) for count in counts)

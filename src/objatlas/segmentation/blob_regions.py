@@ -13,7 +13,7 @@ from objatlas.imaging.scale_space import blurred
 from objatlas.segmentation.blob_features import Texture, measure_texture, pixel_features
 from objatlas.segmentation.blob_merging import merged
 from objatlas.segmentation.blob_mixture import (
-    MOST_STEPS,
+    SCOUTING,
     choose_mixture,
     posteriors,
     quadratic_terms,
@@ -37,14 +37,14 @@ _MOST_GROUPS = 12
 _NOISE = np.array([0.022, 0.0075, 0.0075, 0.075, 0.075, 0.075])
 _PLACE_NOISE = (0.075, 0.075)
 _PAPER_NOISE = 0.002  # only keeps covariances invertible
-_SAMPLE, _SCOUTING = 1500, 4
+_SAMPLE, _BRIEF_SCOUTING = 1500, 4
 
 # Light changes L* within an object more than it changes a* and b*.
 _EDGE_WEIGHTS = np.array([1, 2, 2], np.float32)
 _REGION_WEIGHTS = np.array([1, 3, 3, 100, 100, 100], np.float32)
 _ON_EDGE = 0.15  # of polarity times contrast
 _WEAKEST_BORDER = 14.0
-_VIVID, _FAINTEST = 30, 0.15
+_VIVID, _FAINTEST = 30, 0.15  # the spread of an ordinary photograph, and the least share of it
 
 
 def blobworld(
@@ -85,7 +85,7 @@ def segment_lab(lab: Floats, texture: Texture, regions: int | None, paper: bool,
         # Spare groups do no harm, as their pieces are joined again. Too few lose a region.
         counts = [min(regions + 2, _MOST_GROUPS)] if regions else GROUPS
         noise = np.array([*_NOISE * vividness, *_PLACE_NOISE], np.float32)
-        shares = _shares(features / noise, counts, seed, _SAMPLE, _SCOUTING)
+        shares = _shares(features / noise, counts, seed, _SAMPLE, _BRIEF_SCOUTING)
         on_edge = texture.polarity * texture.contrast > _ON_EDGE
         pieces = connected(snapped(majority_within_edges(shares, colours), colours, on_edge))
     weakest = math.inf if regions else _WEAKEST_BORDER * vividness
@@ -98,7 +98,7 @@ def _shares(
     counts: Iterable[int],
     seed: int,
     sample: int | None = None,
-    scouting: int = MOST_STEPS,
+    scouting: int = SCOUTING,
 ) -> Floats:
     """(k, h, w): each pixel's posterior for each Gaussian. Features are in units of their noise."""
     points = features.reshape(-1, features.shape[2])
