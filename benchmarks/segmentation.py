@@ -7,50 +7,19 @@ import os
 import shutil
 import time
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from common import Measured, folders, link_folder, run_process
 from PIL import Image
-from scipy.ndimage import gaussian_filter
-from scipy.signal import fftconvolve
-from skimage.filters import gabor_kernel
-from skimage.segmentation import felzenszwalb
-from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
-
-from objatlas import segmentation
-from objatlas.experiments.segmentation_data import Segmented, bsds500, outex
-from objatlas.metrics.segmentation import covering, pixel_accuracy
-from objatlas.pipeline.segment import serial_filters
 
 METHODS = "gabor", "gmrf", "blobworld"
 SIZES = (480, 320), (2000, 1500), (4000, 3000)
 
 
-@cache
-def their_bank() -> list[np.ndarray]:
-    angles = np.arange(4) * np.pi / 4
-    frequencies = 0.4 / 2 ** (np.arange(5) / 1.5)
-    return [gabor_kernel(f, a, dtype=np.complex64) for f in frequencies for a in angles]
-
-
-def their_gabor(pixels: np.ndarray, regions: int) -> np.ndarray:
-    """20 kernels by FFT, smoothed magnitudes, and k-means on every fourth row and column."""
-    grey = (pixels[..., 0] - pixels.mean()).astype(np.float32)
-    features = [
-        gaussian_filter(abs(fftconvolve(grey, kernel, "same")), 12) for kernel in their_bank()
-    ]
-    rows = np.dstack(features)
-    rows = (rows - rows.mean((0, 1))) / rows.std((0, 1))
-    means = KMeans(regions, n_init=3, random_state=0).fit(rows[::4, ::4].reshape(-1, 20))
-    return means.predict(rows.reshape(-1, 20)).reshape(grey.shape)
-
-
-def compare(
-    title: str, pictures: list[Segmented], sides: dict[str, Callable], score: Callable
-) -> None:
+def compare(title: str, pictures: list, sides: dict[str, Callable], score: Callable) -> None:
     """The sides take turns on each picture, so that a busy moment slows them all."""
     seconds, scores = np.zeros((2, len(sides), len(pictures)))
     for side in sides.values():
@@ -95,18 +64,29 @@ def whole_commands(photographs: list[Path], work: Path) -> None:
     del os.environ["NUMBA_CACHE_DIR"]
 
 
-def main() -> None:
-    arguments = folders(__doc__).parse_args()
-    # First, since a child's peak memory starts from its parent's.
-    whole_commands(sorted(arguments.data.glob("bsds500/images/*.jpg")), arguments.work)
+def beside_the_peers(data: Path) -> None:
+    from gabor_recipe import their_gabor
+    from skimage.segmentation import felzenszwalb
+
+    from objatlas import segmentation
+    from objatlas.experiments.segmentation_data import bsds500, outex
+    from objatlas.metrics.segmentation import covering, pixel_accuracy
+    from objatlas.pipeline.segment import serial_filters
 
     ours = {method: getattr(segmentation, method) for method in METHODS}
     with serial_filters(), threadpool_limits(1):
         sides = {"scikit-image": their_gabor, **ours}
         told = {name: partial(side, regions=5) for name, side in sides.items()}
-        compare("Outex, five regions given", outex(arguments.data), told, pixel_accuracy)
+        compare("Outex, five regions given", outex(data), told, pixel_accuracy)
         peer = {"Felzenszwalb": partial(felzenszwalb, scale=500, sigma=0.8, min_size=1000)}
-        compare("BSDS500", bsds500(arguments.data), peer | ours, covering)
+        compare("BSDS500", bsds500(data), peer | ours, covering)
+
+
+def main() -> None:
+    arguments = folders(__doc__).parse_args()
+    # Before the large imports, since a child's peak memory starts from its parent's.
+    whole_commands(sorted(arguments.data.glob("bsds500/images/*.jpg")), arguments.work)
+    beside_the_peers(arguments.data)
 
 
 if __name__ == "__main__":
