@@ -37,7 +37,7 @@ def _by_blocks(x: torch.Tensor, cost: int, work: Callable[[slice], object]) -> N
         rows = math.ceil(len(x) / (2 * math.ceil(len(x) / (2 * rows))))
     blocks = [slice(start, start + rows) for start in range(0, len(x), rows)]
     with serial_kernels() as threads:
-        if x.is_cpu and len(blocks) > 1:
+        if x.is_cpu and len(blocks) > 1 and threads > 1:
             list(standing_pool(threads).map(work, blocks))
         else:
             for block in blocks:
@@ -99,8 +99,11 @@ def nearest(x: Floats, centres: Floats, k: int = 1, device: Device = "cpu") -> t
 
 def neighbours(x: Floats, k: int, device: Device = "cpu") -> tuple[Ints, Floats]:
     """Like `nearest`, among the other rows of x itself. k is capped at their number."""
-    k = min(k, len(x) - 1)
-    indices, distances = nearest(x, x, k + 1, device)
+    return without_self(*nearest(x, x, min(k + 1, len(x)), device))
+
+
+def without_self(indices: Ints, distances: Floats) -> tuple[Ints, Floats]:
+    """One column fewer of what rows found among themselves."""
     # Among equal rows, a row's own index need not come first, or at all.
-    others = np.argsort(indices == np.arange(len(x))[:, None], axis=1, kind="stable")[:, :k]
+    others = np.argsort(indices == np.arange(len(indices))[:, None], axis=1, kind="stable")[:, :-1]
     return np.take_along_axis(indices, others, 1), np.take_along_axis(distances, others, 1)
