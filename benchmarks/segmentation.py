@@ -69,9 +69,9 @@ def beside_the_peers(data: Path) -> None:
     from skimage.segmentation import felzenszwalb
 
     from objatlas import segmentation
+    from objatlas.core.threads import serial_filters
     from objatlas.experiments.segmentation_data import bsds500, outex
     from objatlas.metrics.segmentation import covering, pixel_accuracy
-    from objatlas.pipeline.segment import serial_filters
 
     ours = {method: getattr(segmentation, method) for method in METHODS}
     with serial_filters(), threadpool_limits(1):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-from objatlas.cli import segment  # noqa: F401 (it registers its command)
+from objatlas.cli import constellation, segment  # noqa: F401 (they register their commands)
 from objatlas.cli.commands import app
 from objatlas.core.errors import ObjatlasError, UsageError
 

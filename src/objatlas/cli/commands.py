@@ -317,7 +317,8 @@ def reproduce(
     ----------
     name
         From Kinnunen et al.: detectors, table1, table2, table3, figure10 or pictures.
-        kinnunen runs them all, and r-caltech only writes that data set.
+        kinnunen runs them all, and r-caltech only writes that data set. From Audet's review:
+        segmentation, blobworld-retrieval, weber, fergus or audet.
     data
         The folder in which the data sets are unpacked.
     to

@@ -1,7 +1,6 @@
 """The segment command."""
 
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -27,9 +26,7 @@ def segment(
     from objatlas.pipeline import segment as files
     from objatlas.store.records import counted, one_line
 
-    chosen = asdict(options or Segmenting())
-    del chosen["device"]
-    outcomes = files.segment(images, to, **chosen)
+    outcomes = files.segment(images, to, **(options or Segmenting()).given)
     skipped = [outcome for outcome in outcomes if outcome.reason]
     for one in outcomes:
         if not one.reason:

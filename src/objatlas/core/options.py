@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Literal, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from objatlas.core.errors import UsageError
 
@@ -27,7 +27,7 @@ _LARGEST_SURVEY = 448  # Attention between all patches takes memory with the sid
 Method = Literal["auto", "som", "kmeans", "neural-gas", "ncuts", "kernel-pca"]
 Table = Literal["csv", "objects-csv"]
 Format = Literal["csv", "objects-csv", "parquet", "folders", "coco", "yolo", "label-studio", "site"]
-ObjectSource = Literal["found", "given"]
+ObjectSource = Literal["found", "given", "parts"]
 Normalisation = Literal["none", "l1", "l2", "binary", "tfidf", "pca"]
 
 _RANGES = {
@@ -36,6 +36,10 @@ _RANGES = {
     "regions": (1, 100_000),
     "words": (2, MOST_WORDS),
     "pyramid": (0, 2),
+    "parts": (2, 10),
+    "dimensions": (1, 121),
+    "modes": (1, 8),
+    "starts": (1, 100),
     "categories": (1, 2**31),
     "seed": (0, 2**63),
     "workers": (1, 1024),
@@ -67,13 +71,18 @@ class _Checked:
                     raise UsageError(f"{name} must be {allowed}, not {value!r}")
                 object.__setattr__(self, name, int(value))
 
+    @property
+    def given(self) -> dict[str, Any]:
+        """The keywords that would make these options again."""
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.init}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Encoding(_Checked):
     """How pictures become vectors."""
 
-    recipe: Literal["dino", "bof"] = "dino"
-    """How pictures are described: by a DINOv2 model, or as bags of local features."""
+    recipe: Literal["dino", "bof", "constellation"] = "dino"
+    """How pictures are described: by a DINOv2 model, as bags of local features, or by parts."""
     model: str = DEFAULT_MODEL
     """A DINOv2 on the Hugging Face hub, or a folder with config.json and model.safetensors."""
     size: int = 168
@@ -166,6 +175,22 @@ class Counting(_Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Pruning(_Checked):
+    """Which regions may be parts, in the constellation recipe."""
+
+    segments: Literal["gmrf", "blobworld", "gabor", "none"] = "gmrf"
+    """The segmentation that rules out regions of the background, and parts that lie apart."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assembling(_Checked):
+    """How regions become constellations."""
+
+    parts: int = 6
+    """Of each class's constellation, from 2 to 10."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Categorising(_Checked):
     """How vectors become categories."""
 
@@ -177,7 +202,7 @@ class Categorising(_Checked):
     categories: int | None = None
     """Find exactly this many categories, instead of choosing their number."""
     seed: int = 0
-    """Seeds the codebook and the category methods. The auto method has no randomness."""
+    """Seeds codebooks, constellations and the category methods. The auto method needs none."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -200,7 +225,9 @@ class Running(_Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Running, Categorising, Counting, Coding, Extraction, Finding, Encoding):
+class Options(
+    Running, Categorising, Assembling, Pruning, Counting, Coding, Extraction, Finding, Encoding
+):
     """All that `discover` takes."""
 
     def __post_init__(self) -> None:
@@ -217,6 +244,15 @@ class Options(Running, Categorising, Counting, Coding, Extraction, Finding, Enco
                     )
         if self.object_source == "found" and self.size > _LARGEST_SURVEY:
             raise UsageError(f"size must be at most {_LARGEST_SURVEY} for finding objects")
+
+    @property
+    def object_source(self) -> ObjectSource | None:
+        return "parts" if self.recipe == "constellation" else super().object_source
+
+    @property
+    def grouping_stages(self) -> tuple[type[_Checked], ...]:
+        """The recipe's own stages that come after its pictures are described."""
+        return () if self.recipe == "dino" else _RECIPE_STAGES[self.recipe][1:]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -274,6 +310,7 @@ class Reproducing(Running):
 _RECIPE_STAGES: dict[str, tuple[type[_Checked], ...]] = {
     "dino": (Encoding, Finding),
     "bof": (Extraction, Coding, Counting),
+    "constellation": (Pruning, Assembling),
 }
 
 

@@ -48,6 +48,20 @@ def serial_algebra() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def serial_filters() -> Iterator[None]:
+    """Keeps OpenCV and BLAS to their caller's thread. Unlike `serial_algebra`, needs no torch."""
+    import cv2
+
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with _blas().limit(limits=1), np.errstate(invalid="ignore"):
+            yield
+    finally:
+        cv2.setNumThreads(threads)
+
+
 @cache
 def _blas() -> ThreadpoolController:
     """Finding the libraries takes milliseconds, so it is done once, with SciPy's loaded."""

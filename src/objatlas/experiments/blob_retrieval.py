@@ -9,7 +9,7 @@ from PIL import Image
 
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import Reproducing
-from objatlas.core.threads import thread_pool
+from objatlas.core.threads import serial_filters, thread_pool
 from objatlas.core.types import Floats, Ints, Pixels
 from objatlas.experiments.datasets import DataSet, find_folder
 from objatlas.experiments.report import Cell, Report
@@ -21,7 +21,6 @@ from objatlas.imaging.reader import decoder_settings, read_picture
 from objatlas.pipeline.blob_indexing import VIEW
 from objatlas.pipeline.progress import progress_bar
 from objatlas.pipeline.scan import scan
-from objatlas.pipeline.segment import serial_filters
 from objatlas.segmentation.blob_matching import BlobIndex, blob_scores
 from objatlas.segmentation.blobs import Blobs, colour_histograms, find_blobs
 from objatlas.store.files import written_whole

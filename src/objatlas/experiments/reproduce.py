@@ -1,19 +1,32 @@
 """Running a paper's experiments by name."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.options import Reproducing
-from objatlas.experiments import datasets, discovery_tables, neighbour_tables
+from objatlas.experiments import (
+    blob_retrieval,
+    datasets,
+    discovery_tables,
+    neighbour_tables,
+    segmentation_data,
+)
+from objatlas.experiments.constellation_tables import tables
+from objatlas.experiments.constellation_trials import Trials
 from objatlas.experiments.illustrations import illustrations
+from objatlas.experiments.mixed_classes import audet
 from objatlas.experiments.r_caltech import SIZES, SMALL_SIZES, Scenes
 from objatlas.experiments.report import Report
+from objatlas.experiments.segmentation import segmentation
 from objatlas.experiments.study import QUICK_CLASSES, QUICK_PICTURES, Study
 from objatlas.store.files import claim_folder, written_whole
 from objatlas.store.records import printable
+
+Experiment = Callable[[], Iterable[Report]]
 
 _TABLES: dict[str, Callable[[Study], list[Report]]] = {
     "detectors": neighbour_tables.detectors,
@@ -22,7 +35,8 @@ _TABLES: dict[str, Callable[[Study], list[Report]]] = {
     "table3": discovery_tables.table3,
     "figure10": discovery_tables.figure10,
 }
-_NAMES = (*_TABLES, "pictures", "kinnunen", "r-caltech")
+_OF_THE_REVIEW = ("segmentation", "blobworld-retrieval", "weber", "fergus", "audet")
+_NAMES = (*_TABLES, "pictures", "kinnunen", "r-caltech", *_OF_THE_REVIEW)
 _NEEDS = {
     "table2": ("caltech256",),
     "pictures": ("protocol",),
@@ -46,21 +60,43 @@ def reproduce(
     if name == "r-caltech":
         _write_r_caltech(data, to, chosen)
         return []
-    study, reports = Study(data, to / "work", chosen), []
-    # Missing data is refused before the folder is touched, and not after the first tables.
+    # Missing data is refused here, before the folder is touched and not after the first tables.
+    run = (_of_the_review if name in _OF_THE_REVIEW else _of_kinnunen)(name, data, to, chosen)
+    claim_folder(to, _RESULTS_MARK, "From objatlas reproduce. The folder work may be deleted.\n")
+    reports = []
+    for report in run():
+        report.notes.append(_conditions(chosen))
+        report.save(to)
+        reports.append(report)
+    return reports
+
+
+def _of_kinnunen(name: str, data: Path, to: Path, options: Reproducing) -> Experiment:
+    study = Study(data, to / "work", options)
     for part in _NEEDS.get(name, ("protocol", "randomised")):
         getattr(study, part)
-    claim_folder(to, _RESULTS_MARK, "From objatlas reproduce. The folder work may be deleted.\n")
-    for table, experiment in _TABLES.items():
-        for report in experiment(study) if name in (table, "kinnunen") else ():
-            report.notes.append(_conditions(chosen))
-            report.save(to)
-            reports.append(report)
-    if name in ("pictures", "kinnunen"):
-        for figure, picture in illustrations(study).items():
-            with written_whole(to / f"{figure}.png") as partial:
-                picture.save(partial, "PNG")
-    return reports
+
+    def run() -> Iterator[Report]:
+        for table, experiment in _TABLES.items():
+            yield from experiment(study) if name in (table, "kinnunen") else ()
+        if name in ("pictures", "kinnunen"):
+            for figure, picture in illustrations(study).items():
+                with written_whole(to / f"{figure}.png") as file:
+                    picture.save(file, "PNG")
+
+    return run
+
+
+def _of_the_review(name: str, data: Path, to: Path, options: Reproducing) -> Experiment:
+    if name == "segmentation":
+        for load in (segmentation_data.bsds500, segmentation_data.outex):
+            load(data, 1)
+        return partial(segmentation, data, to, options)
+    if name == "blobworld-retrieval":
+        blob_retrieval.corel(data)
+        return partial(blob_retrieval.blobworld_retrieval, data, to, options)
+    trials = Trials(data, to, options)
+    return partial(audet, trials) if name == "audet" else partial(tables, name, trials)
 
 
 def _conditions(options: Reproducing) -> str:

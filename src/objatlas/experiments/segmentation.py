@@ -8,7 +8,7 @@ import numpy as np
 from objatlas import segmentation as segmenters
 from objatlas.core.options import Reproducing
 from objatlas.core.segmenting import Segmenting
-from objatlas.core.threads import thread_pool
+from objatlas.core.threads import serial_filters, thread_pool
 from objatlas.core.types import Ints
 from objatlas.experiments.report import Cell, Report
 from objatlas.experiments.segmentation_data import Segmented, bsds500, outex
@@ -21,7 +21,6 @@ from objatlas.metrics.segmentation import (
     variation_of_information,
 )
 from objatlas.pipeline.progress import progress_bar
-from objatlas.pipeline.segment import serial_filters
 from objatlas.store.files import written_whole
 from objatlas.store.records import counted
 

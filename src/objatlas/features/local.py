@@ -23,6 +23,20 @@ def grey_levels(pixels: Pixels) -> Floats:
     return cv2.cvtColor(levels, cv2.COLOR_RGB2GRAY) if levels.ndim == 3 else levels
 
 
+def resampled(image: np.ndarray, size: tuple[int, int], resolution: int) -> np.ndarray:
+    """In the proportions of `size`, with the area of a square of side `resolution`."""
+    working = zoomed(*size, resolution / math.sqrt(math.prod(size)))
+    method = cv2.INTER_AREA if math.prod(working) < math.prod(image.shape[:2]) else cv2.INTER_CUBIC
+    return cv2.resize(image, working, interpolation=method)
+
+
+def levelled(grey: Floats) -> Floats:
+    mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
+    if deviation >= _USUAL_CONTRAST:
+        return grey
+    return 128 + (grey - mean) * (_USUAL_CONTRAST / max(deviation, _USUAL_CONTRAST / _MOST_GAIN))
+
+
 def find_regions(space: ScaleSpace, options: Extraction) -> Frames:
     names = options.detector.split("+")
     frames = Frames.joined([detect(space, name, options.regions) for name in names])
@@ -31,18 +45,10 @@ def find_regions(space: ScaleSpace, options: Extraction) -> Frames:
 
 def extract(pixels: Pixels, options: Extraction, size: tuple[int, int] | None = None) -> Features:
     """`size` is the picture's own width and height, if `pixels` have been shrunk from it."""
-    grey = grey_levels(pixels)
-    width, height = size or grey.shape[::-1]
-    working = zoomed(width, height, options.resolution / math.sqrt(width * height))
-    shrinking = math.prod(working) < grey.size
-    grey = cv2.resize(grey, working, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
-    mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
-    if deviation < _USUAL_CONTRAST:
-        grey = 128 + (grey - mean) * (
-            _USUAL_CONTRAST / max(deviation, _USUAL_CONTRAST / _MOST_GAIN)
-        )
+    width, height = size or pixels.shape[1::-1]
+    grey = levelled(resampled(grey_levels(pixels), (width, height), options.resolution))
     space = ScaleSpace.of(grey)
     frames = find_regions(space, options)
     descriptors = sift.describe(space, frames, root=options.root_sift)
-    in_picture = frames.resized(width / working[0], height / working[1])
+    in_picture = frames.resized(width / grey.shape[1], height / grey.shape[0])
     return Features(in_picture, descriptors, (width, height))

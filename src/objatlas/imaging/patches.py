@@ -4,7 +4,8 @@ import numpy as np
 from numpy import float32, int32, uint64
 
 from objatlas.core.kernels import kernel
-from objatlas.core.types import Floats, Ints
+from objatlas.core.types import Floats, Frames, Ints
+from objatlas.imaging.scale_space import ScaleSpace
 
 Room = tuple[Floats, Ints, Floats, Floats]
 
@@ -14,6 +15,22 @@ def gaussian_window(side: int, sigma: float) -> Floats:
     window = np.exp(-0.5 * ((np.arange(side) - (side - 1) / 2) / sigma) ** 2)
     window[[0, -1]] = 0
     return window.astype(np.float32)
+
+
+def cut_patches(space: ScaleSpace, frames: Frames, side: int) -> Floats:
+    """(n, side, side): the square round each region, blurred enough not to alias."""
+    return _cut_patches(space.pixels, space.levels_for(frames.radii / side), frames.affine, side)
+
+
+@kernel
+def _cut_patches(pixels: Floats, levels: Ints, frames: Floats, side: int) -> Floats:
+    patches, room = np.empty((len(frames), side, side), np.float32), patch_room(side)
+    for n in range(len(frames)):
+        patch = sample_patch(pixels, levels[n], frames[n], 2 / side, room)
+        for i in range(side):
+            for j in range(side):
+                patches[n, i, j] = patch[i, j]
+    return patches
 
 
 @kernel

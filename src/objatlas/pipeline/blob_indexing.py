@@ -8,13 +8,12 @@ from pathlib import Path
 
 from objatlas.core.errors import ObjatlasError, UnreadableImageError
 from objatlas.core.options import Running
-from objatlas.core.threads import map_ahead, thread_pool
+from objatlas.core.threads import map_ahead, serial_filters, thread_pool
 from objatlas.imaging.reader import Picture, View
 from objatlas.pipeline import ingest
 from objatlas.pipeline.blob_shards import PATIENCE, BlobShards, packed
 from objatlas.pipeline.encode import read_file
 from objatlas.pipeline.progress import progress_bar
-from objatlas.pipeline.segment import serial_filters
 from objatlas.pipeline.stored import Stored
 from objatlas.segmentation.blob_regions import WORKING_PIXELS
 from objatlas.segmentation.blobs import find_blobs

@@ -9,6 +9,7 @@ import numpy as np
 
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import Running
+from objatlas.core.threads import serial_filters
 from objatlas.core.types import Box
 from objatlas.imaging.masks import mask_box
 from objatlas.imaging.reader import decoder_settings
@@ -16,7 +17,6 @@ from objatlas.pipeline.blob_indexing import VIEW, Indexer, holds, record_of
 from objatlas.pipeline.blob_query import Blob, BlobQuery, listed
 from objatlas.pipeline.blob_shards import unpacked, unpacked_labels
 from objatlas.pipeline.search import Hit, check_top, query_file, read_query
-from objatlas.pipeline.segment import serial_filters
 from objatlas.pipeline.stored import Stored
 from objatlas.segmentation.blob_matching import BlobIndex
 from objatlas.store.records import Encoded, counted, one_line

@@ -12,7 +12,7 @@ from objatlas.store.records import Columns, Content, Entry, printable
 from objatlas.store.shards import Shards
 
 if TYPE_CHECKING:
-    from objatlas.objects.proposals import Proposals
+    from objatlas.pipeline.parts import PartChooser
 
 
 class Chooser:
@@ -20,22 +20,19 @@ class Chooser:
 
     def __init__(self, pictures: Shards, contents: Iterable[Content]) -> None:
         from objatlas.objects.choice import MOST_EXAMPLES, Examples
-
-        sample = sorted(set(contents))[:MOST_EXAMPLES]
-        self._pictures, self._places = pictures, {c: place for place, c in enumerate(sample)}
-        self._examples = Examples.fit(_halves(pictures.vectors(sample)), map(self._stored, sample))
-
-    def _stored(self, content: Content) -> "Proposals":
         from objatlas.objects.proposals import Proposals
 
-        return Proposals(**self._pictures.regions(content, *(f.name for f in fields(Proposals))))
+        sample = sorted(set(contents))[:MOST_EXAMPLES]
+        self.columns = [field.name for field in fields(Proposals)]
+        self._places = {content: place for place, content in enumerate(sample)}
+        stored = (Proposals(**pictures.regions(content, *self.columns)) for content in sample)
+        self._examples = Examples.fit(_halves(pictures.vectors(sample)), stored)
 
-    def cuts(self, content: Content, columns: Columns | None = None) -> list[Cut]:
-        """`columns` are the proposals of a picture that is not stored."""
+    def cuts(self, content: Content, columns: Columns, size: tuple[int, int]) -> list[Cut]:
         from objatlas.objects.choice import choose
         from objatlas.objects.proposals import Proposals
 
-        proposals = Proposals(**columns) if columns else self._stored(content)
+        proposals = Proposals(**columns)
         numbers, scores = choose(
             proposals, self._examples.merits(proposals, self._places.get(content))
         )
@@ -43,6 +40,16 @@ class Chooser:
             Cut(score, membership=proposals.membership(number))
             for number, score in zip(numbers, scores.tolist(), strict=True)
         ]
+
+
+def chooser_for(
+    pictures: Shards, contents: Iterable[Content], constellations: bytes | None
+) -> "Chooser | PartChooser":
+    if not constellations:
+        return Chooser(pictures, contents)
+    from objatlas.pipeline.parts import PartChooser
+
+    return PartChooser(constellations)
 
 
 def _halves(vectors: Floats) -> Floats:

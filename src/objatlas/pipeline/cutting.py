@@ -15,7 +15,7 @@ from objatlas.core.boxes import whole_pixels
 from objatlas.core.threads import map_ahead, serial_algebra, thread_pool
 from objatlas.core.types import Box, Floats, Mask, Pixels
 from objatlas.imaging.masks import mask_box, pack_mask
-from objatlas.imaging.reader import Picture, View, decoder_settings, pack_thumbnail
+from objatlas.imaging.reader import THUMBNAIL_SIDE, Picture, View, decoder_settings, pack_thumbnail
 from objatlas.objects.crops import crop, sharp_size, squeezed
 from objatlas.pipeline.encode import PictureEncoder, read_file
 from objatlas.pipeline.progress import progress_bar
@@ -26,17 +26,18 @@ _NO_VECTOR = np.empty(0, np.float32)
 
 
 class Cut(NamedTuple):
-    """A region to cut out: a user's box, or patches whose outline is still to be traced."""
+    """A region to cut out: a box, or patches whose outline is still to be traced."""
 
     score: float
     box: Box | None = None
     membership: Floats | None = None
     path: str | None = None
+    vector: Floats = _NO_VECTOR  # With one, the object need not go to a model.
 
     def object_id(self, picture: Content, piece: int = 0) -> Content:
         """It leaves the score out, so that a region which is chosen again is not cut again."""
         region = np.asarray(self.box or self.membership, "<f8")
-        identity = picture + struct.pack("<I", piece) + region.tobytes()
+        identity = picture + struct.pack("<I", piece) + region.tobytes() + self.vector.tobytes()
         return hashlib.sha256(identity).digest()[:CONTENT_BYTES]
 
     def extent(self, size: tuple[int, int]) -> Box:
@@ -71,10 +72,14 @@ def cut_out(
     """Each job's objects, in order. A file that fails comes with a reason and with none."""
     from objatlas.pipeline.describers import model_threads
 
-    network, threads = encoder.network, encoder.options.threads
-    streams = model_threads(network, encoder.options)
+    network, threads = encoder.network if encoder.model else None, encoder.options.threads
+    streams, size = (
+        (model_threads(network, encoder.options), network.batch_size) if network else (1, 1)
+    )
 
     def encode(batch: list[_Piece]) -> list[_Piece]:
+        if not network:
+            return batch
         crops = [piece.pixels for piece in batch if piece.pixels is not None]
         vectors = iter(network.encode(crops) if crops else ())
         return [_Piece(e, new and new._replace(vector=next(vectors))) for e, new, _ in batch]
@@ -88,7 +93,7 @@ def cut_out(
     ):
         read = map_ahead(readers, lambda job: _read(source, job, encoder), jobs, 2 * threads)
         waiting = chain.from_iterable(read)
-        batches = iter(lambda: list(islice(waiting, network.batch_size)), [])
+        batches = iter(lambda: list(islice(waiting, size)), [])
         done = chain.from_iterable(map_ahead(models, encode, batches, 2 * streams))
         for entry, pieces in groupby(done, lambda piece: piece.entry):
             yield entry, [piece.encoded for piece in pieces if piece.encoded]
@@ -98,7 +103,7 @@ def cut_out(
 def _read(source: Path, job: Job, encoder: PictureEncoder) -> list[_Piece]:
     # A cut's view depends on that cut alone, or its neighbours would affect its vector.
     by_view: defaultdict[View, list[Cut]] = defaultdict(list)
-    side, pieces = encoder.network.size, []
+    side, pieces = encoder.network.size if encoder.model else THUMBNAIL_SIDE, []
     for cut in job.cuts:
         size = sharp_size(cut.extent(job.size), job.size, side, encoder.describer.view.size)
         by_view[View(size, square=False, detailed=True)].append(cut)
@@ -113,7 +118,7 @@ def _read(source: Path, job: Job, encoder: PictureEncoder) -> list[_Piece]:
             image, shape = crop(picture.pixels, job.size, box), (right - left, bottom - top)
             columns = {} if mask is None else {"mask": pack_mask(mask)}
             id, thumbnail = cut.object_id(entry.content, number), pack_thumbnail(image, *shape)
-            encoded = Encoded(id, _NO_VECTOR, thumbnail, *shape, columns)
+            encoded = Encoded(id, cut.vector, thumbnail, *shape, columns)
             pieces.append(_Piece(entry, encoded, squeezed(image, side, side)))
     return pieces
 

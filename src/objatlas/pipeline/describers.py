@@ -95,6 +95,26 @@ class LocalDescriber:
         return described
 
 
+class PartDescriber:
+    """Regions that may be an object's parts, and a glance."""
+
+    batch_size = 1
+
+    def __init__(self, options: Options) -> None:
+        from objatlas.constellation.sorting import RECIPE
+
+        self._segments, self.threads = options.segments, options.threads
+        self.view = View(RECIPE.resolution, square=False)
+
+    def __call__(self, pictures: Sequence[Picture]) -> list[tuple[Floats, Columns]]:
+        from objatlas.pipeline.parts import part_columns
+
+        return [
+            (_glance(p), part_columns(p.pixels, (p.width, p.height), self._segments))
+            for p in pictures
+        ]
+
+
 def _glance(picture: Picture) -> Floats:
     grey = Image.fromarray(picture.pixels).convert("L")
     levels = np.asarray(grey.resize((_GLANCE_SIDE,) * 2, Image.Resampling.BOX), np.float32)

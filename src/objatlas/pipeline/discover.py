@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from objatlas.core.errors import ObjatlasError, UsageError
-from objatlas.core.options import Categorising, Coding, Counting, Options, stage_key
+from objatlas.core.options import Categorising, Options, stage_key
 from objatlas.core.types import Lattice, Prototypes
 from objatlas.pipeline.box_files import read_box_file
 from objatlas.pipeline.cutting import objects_key
@@ -44,10 +44,12 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
     refuse_foreign(out)
     encoder = marks = None
     if is_vector_file(source):
+        if options.recipe != "dino":
+            raise UsageError(
+                f"the {options.recipe} recipe needs pictures, and {source} holds vectors"
+            )
         if options.object_source:
             raise UsageError(f"objects are in pictures, and {source} holds vectors")
-        if options.recipe == "bof":
-            raise UsageError(f"the bof recipe needs pictures, and {source} holds vectors")
         rows = read_vectors(source)
     else:
         files, encoder = scan(source), PictureEncoder(options, options.object_source)
@@ -55,7 +57,7 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
             marks = Marks.matched(read_box_file(options.boxes), source, (f.path for f in files))
     model = os.fsencode(encoder.model.name) if encoder and encoder.model else None
 
-    with writing(out) as catalogue:
+    with writing(out, 1) as catalogue:
         refuse_other_source(out, catalogue, source, moved)
         shards = Shards(out, catalogue, encoder.key if encoder else VECTORS_KEY, repair=True)
         if encoder:
@@ -71,9 +73,16 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
         before = Listing(catalogue.entries(), {}, earlier, objects if keeping else None)
         now, members = Listing(entries, {}, {}, None), shards
         notes: list[str] = []
+        constellations = settings.get("constellations") if keeping else None
+        if objects == "parts" and not keeping:
+            from objatlas.pipeline.parts import learn_constellations
+
+            constellations = learn_constellations(shards, now.contents.values(), options)
         if encoder and objects:
             members = Shards(out, catalogue, objects_key(shards.encoding), repair=True)
-            now, notes = update_findings(source, entries, encoder, marks, shards, members, before)
+            now, notes = update_findings(
+                source, entries, encoder, marks, shards, members, before, constellations
+            )
             _refuse_nothing(source, now.entries)
             shards.damaged += members.damaged
         del encoder  # The grouping reuses the model's memory.
@@ -86,6 +95,7 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
                 catalogue.replace_findings(now.findings)
                 catalogue.set(drawn=False)
             record_source(out, catalogue, source)
+            catalogue.set(**{"constellations": constellations} if constellations else {})
             catalogue.set(
                 model=model, encoding=keys[0], grouping=keys[1], revision=secrets.randbits(48)
             )
@@ -111,8 +121,8 @@ def _count_gone(before: list[Entry], now: list[Entry]) -> int:
 
 
 def _grouping_key(options: Options) -> str:
-    stages = (Coding, Counting) if options.recipe == "bof" else ()
-    return stage_key(Categorising, options, **{s.__name__: stage_key(s, options) for s in stages})
+    stages = {stage.__name__: stage_key(stage, options) for stage in options.grouping_stages}
+    return stage_key(Categorising, options, **stages)
 
 
 def _update_grouping(

@@ -9,7 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from objatlas.core.errors import ObjatlasError, UnreadableImageError
-from objatlas.core.options import Encoding, Extraction, ObjectSource, Options, Running, stage_key
+from objatlas.core.options import (
+    Encoding,
+    Extraction,
+    ObjectSource,
+    Options,
+    Pruning,
+    Running,
+    stage_key,
+)
 from objatlas.core.threads import map_ahead, serial_algebra, serial_kernels, thread_pool
 from objatlas.features.weights import locate_model
 from objatlas.imaging.reader import Picture, PictureFile, View, decoder_settings
@@ -21,7 +29,7 @@ if TYPE_CHECKING:
     from objatlas.pipeline.describers import Describer
 
 # Raise one when the same file would get another vector, other regions or another thumbnail.
-_VERSIONS = {"dino": 1, "bof": 1, "found": 1, "given": 1}
+_VERSIONS = {"dino": 1, "bof": 1, "found": 1, "given": 1, "parts": 1}
 # Of the size option: the side at which a picture is searched for objects, and then each is seen.
 _SURVEY_SIDE, _FOUND_SIDE = 3 / 2, 3 / 4
 
@@ -42,7 +50,8 @@ class PictureEncoder:
         if self.model:
             self.key = stage_key(Encoding, options, model=self.model.digest(), **more)
         else:
-            self.key = stage_key(Extraction, options, recipe=options.recipe, **more)
+            stage = Pruning if objects == "parts" else Extraction
+            self.key = stage_key(stage, options, recipe=options.recipe, **more)
 
     @classmethod
     def of_project(cls, settings: Mapping[str, Any], model: str | None, running: Running) -> Self:
@@ -99,6 +108,8 @@ class PictureEncoder:
             return describers.ProposalDescriber(self.surveyor, options, side)
         if self.objects == "given":
             return describers.GlanceDescriber(options)
+        if self.objects == "parts":
+            return describers.PartDescriber(options)
         if self.model:
             return describers.ModelDescriber(self.network, options)
         return describers.LocalDescriber(options)

@@ -11,7 +11,7 @@ from objatlas.core.boxes import box_overlaps
 from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Pixels
 from objatlas.imaging.masks import mask_box, unpack_mask
-from objatlas.pipeline.cuts import Chooser, given_cuts
+from objatlas.pipeline.cuts import chooser_for, given_cuts
 from objatlas.pipeline.cutting import Cut, Job, cut_out
 from objatlas.pipeline.encode import PictureEncoder
 from objatlas.pipeline.ingest import checkpoints
@@ -33,6 +33,7 @@ def update_findings(
     pictures: Shards,
     objects: Shards,
     before: Listing,
+    constellations: bytes | None = None,
 ) -> tuple[Listing, list[str]]:
     """The files and their objects, with no categories yet, and notes for the user.
 
@@ -49,7 +50,8 @@ def update_findings(
         cuts, notes = given_cuts(marks, entries, sizes, encoder.options.min_score)
     else:
         whole = {c for c in earlier if all(s.object in objects for s in earlier[c].sightings)}
-        cuts = _choose([c for c in firsts if c not in whole], pictures, firsts, encoder)
+        undecided = [content for content in firsts if content not in whole]
+        cuts = _choose(undecided, pictures, sizes, encoder, constellations)
 
     jobs = [
         Job(firsts[content], sizes[content], missing)
@@ -127,16 +129,18 @@ def sightings_of(
 def _choose(
     undecided: list[Content],
     pictures: Shards,
-    all: Mapping[Content, Entry],
+    sizes: Mapping[Content, tuple[int, int]],
     encoder: PictureEncoder,
+    constellations: bytes | None,
 ) -> dict[Content, list[Cut]]:
     cuts: dict[Content, list[Cut]] = {}
     if undecided:
         shown = encoder.options.progress
         with serial_algebra(), progress_bar("Choosing objects", len(undecided), shown) as advance:
-            chooser = Chooser(pictures, all)
+            chooser = chooser_for(pictures, sizes, constellations)
             for content in undecided:
-                cuts[content] = chooser.cuts(content)
+                columns = pictures.regions(content, *chooser.columns)
+                cuts[content] = chooser.cuts(content, columns, sizes[content])
                 advance()
     return cuts
 
@@ -151,7 +155,7 @@ def _store(
             for done in checkpoints(outcomes):
                 reasons |= {entry.path: entry.reason for entry, _ in done if not entry.content}
                 if made := [encoded for _, some in done for encoded in some]:
-                    objects.add(made, encoder.network.precision)
+                    objects.add(made, encoder.network.precision if encoder.model else "float32")
     return reasons
 
 

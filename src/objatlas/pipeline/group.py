@@ -128,13 +128,20 @@ def _first_labels(collection: Collection, rows: Rows, options: Options) -> Ints:
         raise ObjatlasError(
             f"cannot make {count} categories of {len(points)} distinct items: lower --categories"
         )
-    if options.method in ("auto", None):
+    automatic = options.method == "auto"
+    if automatic and options.recipe != "constellation":
         return find_categories(collection, count)
     from objatlas.categories.book import fit_book, none_empty  # The default needs no Numba.
 
+    if options.recipe == "constellation":
+        from objatlas.constellation.sorting import classes_of
+
+        labels = numbered_by_size(classes_of(np.asarray(rows)))
+        count = count or int(labels.max()) + 1
     count = count or int(find_categories(collection).max()) + 1
-    book = fit_book(rows, options.method, count, options.seed, collection.device)
-    return numbered_by_size(none_empty(points, book.labels, count))
+    if options.method and not automatic:
+        labels = fit_book(rows, options.method, count, options.seed, collection.device).labels
+    return numbered_by_size(none_empty(points, labels, count))
 
 
 def _as_text(levels: Mapping[int, Ints], count: int) -> Iterator[str]:

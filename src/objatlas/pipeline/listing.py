@@ -133,7 +133,7 @@ class Listing:
 
     def is_unsure(self, state: Any, confidence: Any, score: Any) -> Any:
         """For numbers, or for arrays of them."""
-        faint = (score < UNSURE_SCORE_BELOW) & (self.object_source == "found")
+        faint = (score < UNSURE_SCORE_BELOW) & (self.object_source in ("found", "parts"))
         return (state < CONFIRMED) & (faint | (confidence < UNSURE_BELOW))
 
     def why_empty(self, path: str) -> str:

@@ -34,7 +34,7 @@ _DRAWN = (
 
 
 def redraw(folder: Path) -> None:
-    with writing(folder) as catalogue:
+    with writing(folder, 1) as catalogue:
         draw_pictures(folder, catalogue)
 
 

@@ -50,7 +50,7 @@ def scan(source: Path) -> list[Found]:
             if child.name.startswith("._"):
                 continue
             if not os.path.isdir(child):  # noqa: PTH112 (it is False for a link that loops)
-                found += _examine(child, prefix + child.name)
+                found += examine(child, prefix + child.name)
             elif not child.name.startswith(".") and child.name not in _SYSTEM_FOLDERS:
                 (pending.append if child.is_symlink() else pending.appendleft)(
                     f"{prefix}{child.name}/"
@@ -62,7 +62,7 @@ def scan(source: Path) -> list[Found]:
     return sorted(found)
 
 
-def _examine(child: os.DirEntry[str], path: str) -> list[Found]:
+def examine(child: os.DirEntry[str] | Path, path: str) -> list[Found]:
     """The file if its name or its first bytes say that it is a picture, else nothing."""
     suffix = "." + child.name.rpartition(".")[2].lower()
     if suffix in formats.UNSUPPORTED_SUFFIXES:

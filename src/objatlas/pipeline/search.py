@@ -142,7 +142,7 @@ class Searcher:
         if box is None and result.object_source:
             findings = result.findings
             vectors: dict[Content, Floats] = {}
-            if content not in findings and result.object_source == "found":
+            if content not in findings and result.object_source != "given":
                 _, vectors, findings, _ = self._strangers.describe(file.parent, [Found(file.name)])
             if content in findings and findings[content].sightings:
                 best = findings[content].sightings[0].object
@@ -153,6 +153,8 @@ class Searcher:
                 raise UsageError(
                     f"the box lies outside {file}, which is {size[0]} x {size[1]} pixels"
                 )
+            if parts := self._stored.parts:
+                return parts.vector(encoder.describer([picture])[0][1], size, inside)
             side = encoder.network.size if encoder.model else encoder.options.resolution
             sharp = self._read(file, View(sharp_size(inside, size, side), False, True))[1]
             part = crop(sharp.pixels, size, inside)

@@ -6,21 +6,19 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from PIL import Image
-from threadpoolctl import threadpool_limits
 
 from objatlas import segmentation
 from objatlas.core.errors import ObjatlasError, UnreadableImageError, UsageError
 from objatlas.core.segmenting import Segmenting
-from objatlas.core.threads import thread_pool
+from objatlas.core.threads import serial_filters, thread_pool
 from objatlas.core.types import Pixels
 from objatlas.figures.segments import draw_segments
 from objatlas.imaging.decoders import read_header
@@ -86,18 +84,6 @@ def segment(paths: PathLike | Iterable[PathLike], to: PathLike, **options: Any) 
             f"({one_line(done[0].source)}: {done[0].reason})"
         )
     return done
-
-
-@contextmanager
-def serial_filters() -> Iterator[None]:
-    """Keeps OpenCV and BLAS to their caller's thread. Unlike `serial_algebra`, needs no torch."""
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1, "blas"):
-            yield
-    finally:
-        cv2.setNumThreads(threads)
 
 
 def _within_memory(

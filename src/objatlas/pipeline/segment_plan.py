@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count, takewhile
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from objatlas.core.errors import ObjatlasError
-from objatlas.pipeline.scan import Found, _examine, scan
+from objatlas.pipeline.scan import Found, examine, scan
 from objatlas.pipeline.segment_stamps import Stamp, digest, is_untouched, read_stamp
 from objatlas.store.files import PARTIAL_SUFFIX
 from objatlas.store.records import content_of, one_line
@@ -42,7 +42,7 @@ def list_sources(paths: Sequence[Path]) -> list[Source]:
         if given.is_dir():
             folder, files = given, scan(given)
         else:
-            folder, files = given.parent, _examine(cast(os.DirEntry, given), given.name)
+            folder, files = given.parent, examine(given, given.name)
         for name, _, reason in files or [Found(given.name, reason="not a picture")]:
             path = folder / name
             if not _is_result(path):

@@ -23,6 +23,7 @@ from objatlas.store.records import Content, Entry
 from objatlas.store.shards import Shards
 
 if TYPE_CHECKING:
+    from objatlas.pipeline.parts import PartChooser
     from objatlas.pipeline.words import Histograms
 
 _DRAWN_VIEW = View(700, square=False)
@@ -63,6 +64,14 @@ class Stored:
             return Histograms.stored(self.folder, catalogue, self.result.settings)
 
     @cached_property
+    def parts(self) -> "PartChooser | None":
+        if self.result.object_source != "parts":
+            return None
+        from objatlas.pipeline.parts import PartChooser
+
+        return PartChooser(self.result.settings["constellations"])
+
+    @cached_property
     def source(self) -> Path:
         """Where it is now, if it has moved together with the project."""
         beside = self.folder / os.fsdecode(self.result.settings["relative_source"])
@@ -92,6 +101,11 @@ class Stored:
         return PictureEncoder.of_project(self.result.settings, self.model, Running(progress=False))
 
     def _encode(self, boxes: dict[Content, tuple[str, Box]]) -> None:
+        if parts := self.parts:
+            for key, (path, box) in boxes.items():
+                columns = self.pictures.regions(self.result.contents[path], *parts.columns)
+                self._drawn_vectors[key] = parts.vector(columns, self.size(path), box)
+            return
         jobs = [
             Job(Entry(path, self.result.contents[path]), self.size(path), [Cut(1, box)])
             for path, box in boxes.values()

@@ -4,7 +4,7 @@ from contextlib import closing
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from objatlas.core.options import Running
 from objatlas.core.types import Floats, Pixels
@@ -17,6 +17,9 @@ from objatlas.pipeline.marks import Marks
 from objatlas.pipeline.scan import Found
 from objatlas.pipeline.stored import Stored
 from objatlas.store.records import Content, Encoded, Entry, Findings
+
+if TYPE_CHECKING:
+    from objatlas.pipeline.parts import PartChooser
 
 
 class Described(NamedTuple):
@@ -32,8 +35,8 @@ class Strangers:
         self.encoder = PictureEncoder.of_project(stored.result.settings, stored.model, running)
 
     @cached_property
-    def _chooser(self) -> Chooser:
-        return Chooser(self._stored.pictures, self._result.contents.values())
+    def _chooser(self) -> "Chooser | PartChooser":
+        return self._stored.parts or Chooser(self._stored.pictures, self._result.contents.values())
 
     @cached_property
     def _held(self) -> set[Content]:
@@ -57,10 +60,9 @@ class Strangers:
                 entries |= {entry.path: entry for entry, _ in some}
                 new = [encoded for _, encoded in some if encoded]
                 sizes |= {one.content: (one.width, one.height) for one in new}
-                if self._result.object_source == "found":
-                    cuts |= {
-                        one.content: self._chooser.cuts(one.content, one.regions) for one in new
-                    }
+                if self._result.object_source in ("found", "parts"):
+                    for content, *_, columns in new:
+                        cuts[content] = self._chooser.cuts(content, columns, sizes[content])
                 elif new and not marks:
                     vectors.update(
                         zip([one.content for one in new], self.vectors(new), strict=True)

@@ -79,6 +79,10 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count} {one if count == 1 else many or one + 's'}"
 
 
+def content_of_bytes(data: bytes) -> Content:
+    return hashlib.sha256(data).digest()[:CONTENT_BYTES]
+
+
 def content_of(file: BufferedReader) -> Content:
     """From its present position to its end."""
     return hashlib.file_digest(file, "sha256").digest()[:CONTENT_BYTES]

@@ -1,0 +1,180 @@
+"""Learning a detector from folders or arrays, and running it over them."""
+
+import logging
+import os
+from collections.abc import Callable, Container, Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from numpy.typing import ArrayLike
+
+from objatlas.constellation.detector import Detector
+from objatlas.constellation.learning import LEAST_PICTURES, Learnt, learn
+from objatlas.constellation.regions import Scene
+from objatlas.core.constellating import Detecting, Learning
+from objatlas.core.errors import ObjatlasError, UsageError
+from objatlas.core.threads import map_ahead, serial_filters, thread_pool
+from objatlas.core.types import Box, Floats
+from objatlas.imaging.reader import Picture, View, decoder_settings
+from objatlas.metrics.presence import Roc
+from objatlas.pipeline.encode import read_file
+from objatlas.pipeline.progress import progress_bar
+from objatlas.pipeline.scan import Found, scan
+from objatlas.segmentation.images import checked_pixels
+from objatlas.store.records import Content, content_of_bytes, counted, one_line
+
+Pictures = str | os.PathLike[str] | Sequence[ArrayLike]  # a folder, one file, or images
+Result = TypeVar("Result")
+
+MOST_PICTURES = 500  # to learn from, of either kind
+_log = logging.getLogger("objatlas")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A circle in pixels of the full-size, upright picture."""
+
+    x: float
+    y: float
+    radius: float
+    found: bool  # If not, this is where the other parts suggest that it is.
+
+
+@dataclass(frozen=True)
+class Detection:
+    path: str  # below the folder; for arrays, the number
+    score: float  # the log of how much likelier the picture is with the object than without
+    present: bool
+    parts: list[Part]  # of the best hypothesis, even if the object is absent; none if none is found
+    box: Box | None
+    size: tuple[int, int]
+
+
+class Source:
+    """Pictures by name, read on demand."""
+
+    def __init__(self, pictures: Pictures, options: Detecting) -> None:
+        self._options, self._whole_folder = options, False
+        self._arrays: list[ArrayLike] = []
+        self.folder: Path | None = None
+        if not isinstance(pictures, str | os.PathLike):
+            if getattr(pictures, "ndim", 4) != 4 or not len(pictures):
+                raise UsageError("give a folder, or a list of one or more images")
+            self._arrays = list(pictures)
+            self.files = [Found(str(number)) for number in range(len(pictures))]
+        elif (path := Path(os.path.expanduser(pictures))).is_file():  # noqa: PTH111
+            self.folder, self.files = path.parent, [Found(path.name)]
+        else:
+            self.folder, self.files, self._whole_folder = path, scan(path), True
+
+    def is_scanned(self, folder: Path) -> bool:
+        """Whether pictures written to that folder would be among these."""
+        ours = self.folder.resolve() if self.folder and self._whole_folder else None
+        return ours in (folder.resolve(), *folder.resolve().parents)
+
+    def only(self, paths: Container[str]) -> "Source":
+        some = copy(self)
+        some.files = [file for file in self.files if file.path in paths]
+        return some
+
+    def read(self, file: Found, side: int) -> tuple[Content, Picture] | str:
+        """Or the reason why it cannot be read."""
+        if self.folder is None:
+            pixels = checked_pixels(self._arrays[int(file.path)])
+            return content_of_bytes(pixels.tobytes()), Picture(pixels, b"", *pixels.shape[1::-1])
+        if file.reason:
+            return file.reason
+        view = View(side, square=False)
+        entry, picture = read_file(self.folder, file.path, view, self._options.max_pixels)
+        return (entry.content, picture) if entry.content and picture else entry.reason
+
+    def map(
+        self, title: str, side: int, work: Callable[[str, Content, Picture], Result]
+    ) -> Iterator[Result]:
+        """In the order of the files. Those that cannot be read are reported and left out."""
+
+        def one(file: Found) -> tuple[Result] | str:
+            read = self.read(file, side)
+            return read if isinstance(read, str) else (work(file.path, *read),)
+
+        skipped, options = [], self._options
+        with (
+            decoder_settings(options.max_pixels),
+            working(options) as pool,
+            progress_bar(title, len(self.files), options.progress) as advance,
+        ):
+            outcomes = map_ahead(pool, one, self.files, 4 * options.threads)
+            for file, outcome in zip(self.files, outcomes, strict=True):
+                if isinstance(outcome, str):
+                    skipped.append(f"{one_line(file.path)}: {outcome}")
+                else:
+                    yield outcome[0]
+                advance()
+        if len(skipped) == len(self.files):
+            raise ObjatlasError(f"no picture in {self.folder} can be read ({skipped[0]})")
+        for note in skipped:
+            _log.warning("skipped %s", note)
+
+
+@contextmanager
+def working(options: Detecting) -> Iterator[Executor]:
+    with serial_filters(), thread_pool(options.threads) as pool:
+        yield pool
+
+
+def learn_detector(pictures: Source, background: Source | None, options: Learning) -> Learnt:
+    """The result depends on the pictures' content alone, and copies count once."""
+    grounds = _scenes(background, options) if background else {}
+    scenes = _scenes(pictures, options)
+    # The backgrounds may lie in a subfolder of the pictures', or the other way round.
+    if grounds.keys() < scenes.keys():
+        scenes = {content: scene for content, scene in scenes.items() if content not in grounds}
+    else:
+        grounds = {content: scene for content, scene in grounds.items() if content not in scenes}
+    for some, what in [(scenes, "picture"), *[(grounds, "other background")] * bool(background)]:
+        if len(some) < LEAST_PICTURES:
+            raise ObjatlasError(
+                f"cannot learn from {counted(len(some), 'distinct ' + what)}: give at least "
+                f"{LEAST_PICTURES}, and if possible 50 or more"
+            )
+    present, absent = ([some[content] for content in sorted(some)] for some in (scenes, grounds))
+    with working(options) as pool, progress_bar("Learning parts", 1, options.progress) as advance:
+        learnt = learn(present, absent, _threshold, pool.map)
+        advance()
+    if (found := len(learnt.detectors[0].constellation)) < options.design.parts:
+        _log.warning("the pictures have room for only %s", counted(found, "distinct part"))
+    return learnt
+
+
+def _threshold(present: Floats, absent: Floats) -> float:
+    return Roc.of(present, absent).equal_error_threshold
+
+
+def _scenes(source: Source, options: Learning) -> dict[Content, Scene]:
+    design = options.design
+
+    def scene(path: str, content: Content, picture: Picture) -> tuple[Content, Scene]:
+        return content, Scene.of(picture.pixels, design, (picture.width, picture.height))
+
+    scenes: dict[Content, Scene] = {}
+    for content, one in source.map("Reading pictures", design.resolution, scene):
+        scenes[content] = one
+        if len(scenes) > MOST_PICTURES:
+            del scenes[max(scenes)]
+    return scenes
+
+
+def detect(detector: Detector, pictures: Source) -> list[Detection]:
+    def one(path: str, content: Content, picture: Picture) -> Detection:
+        size = picture.width, picture.height
+        score, found, circles, box = detector.detect(picture.pixels, size)
+        rows = zip(circles.round(1).tolist(), found.tolist(), strict=True)
+        parts = [Part(x, y, radius, seen) for (x, y, radius), seen in rows if found.any()]
+        present = bool(parts) and score >= detector.threshold
+        return Detection(path, round(score, 4), present, parts, box, size)
+
+    return list(pictures.map("Detecting", detector.design.resolution, one))
