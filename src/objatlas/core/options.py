@@ -88,7 +88,7 @@ class Encoding(_Checked):
     size: int = 168
     """The side in pixels at which the model sees each picture. Time grows with its square."""
     precision: Literal["auto", "float32", "bfloat16", "float16", "int8"] = "auto"
-    """The model's arithmetic; auto takes the fastest, but int8 only to find regions."""
+    """The model's arithmetic; auto takes the fastest that keeps the accuracy."""
 
 
 @dataclass(frozen=True, kw_only=True)

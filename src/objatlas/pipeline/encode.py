@@ -88,13 +88,12 @@ class PictureEncoder:
 
     @cached_property
     def surveyor(self) -> "Encoder":
-        """The model that finds regions. int8 blurs vectors a little, but leaves boxes as good."""
-        from objatlas.core.devices import choose_device, gains_from_int8
+        """The model that finds regions. They bear int8 better than a large model's vectors do."""
+        from objatlas.core.devices import gains_from_int8
 
-        coarse = self.options.precision == "auto" and gains_from_int8(
-            choose_device(self.options.device)
-        )
-        return self._load("int8") if coarse else self.network
+        network = self.network
+        slow = self.options.precision == "auto" and network.precision == "float32"
+        return self._load("int8") if slow and gains_from_int8(network.device) else network
 
     @cached_property
     def describer(self) -> "Describer":
