@@ -1,5 +1,8 @@
 """Which device computes, at which precision, and how matrices are multiplied there."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from objatlas.core.errors import ObjatlasError, UsageError
@@ -21,15 +24,49 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 def fastest_precision(device: torch.device) -> str:
+    """Among floats."""
     if device.type != "cpu":
         return "float16"
-    # Emulated bfloat16 is slower than float32.
-    return "bfloat16" if _CPU.get("avx512_bf16") or _CPU.get("amx_bf16") else "float32"
+    # Emulated bfloat16 is slower than float32. ONEDNN_MAX_CPU_ISA can take the instructions away.
+    native = _HAS_ONEDNN and (_CPU.get("avx512_bf16") or _CPU.get("amx_bf16"))
+    return "bfloat16" if native and torch.ops.mkldnn._is_mkldnn_bf16_supported() else "float32"
+
+
+def runs_int8(device: torch.device) -> bool:
+    return _HAS_ONEDNN and device.type == "cpu"
 
 
 def gains_from_int8(device: torch.device) -> bool:
-    """Whether int8 is the only way to be faster than float32 there."""
-    return _HAS_ONEDNN and bool(_CPU.get("avx2")) and fastest_precision(device) == "float32"
+    """AMX multiplies bfloat16 so fast that there is little left to pay for the rounding."""
+    tiles = _CPU.get("amx_bf16") and fastest_precision(device) == "bfloat16"
+    return runs_int8(device) and bool(_CPU.get("avx2")) and not tiles
+
+
+def keep_freed_memory() -> None:
+    """glibc hands freed memory back to the system, to be faulted in again for the next batch,
+    unless it has seen a larger block freed. This one is never touched, and so costs nothing."""
+    torch.empty(16 << 20, dtype=torch.uint8)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only torch's own CUDA allocator has a class for it; the driver, cuBLAS and MPS have words."""
+    return isinstance(error, torch.OutOfMemoryError) or (
+        isinstance(error, RuntimeError)
+        and any(sign in str(error) for sign in ("out of memory", "_ALLOC_FAILED"))
+    )
+
+
+@contextmanager
+def explaining_full_memory(device: torch.device, what: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        raise ObjatlasError(
+            f"the device {device} has too little free memory for {what}: free some, or use a "
+            "smaller --size or --model, or another --device"
+        ) from error
 
 
 class Affine:
@@ -58,33 +95,3 @@ class Affine:
             return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, fused, [], variant)
         y = torch.nn.functional.linear(x, self.weight, self.bias)
         return torch.nn.functional.gelu(y) if self.gelu else y
-
-
-class QuantisedAffine:
-    """Like `Affine`, through 8-bit products on an x86 processor. It takes and gives float32.
-
-    Every row of the weight and of the input has its own scale: with one for all, a transformer's
-    few huge values would flatten the rest.
-    """
-
-    def __init__(self, weight: torch.Tensor, bias: torch.Tensor, *, gelu: bool = False) -> None:
-        if not (_HAS_ONEDNN and weight.is_cpu):
-            raise UsageError(
-                "int8 runs on x86 processors only: use another --precision or --device"
-            )
-        self.bias, self.gelu = bias, gelu
-        # AVX2 adds pairs of products in 16 bits, which only 7-bit weights cannot overflow.
-        self.steps = weight.abs().amax(1).clamp(min=1e-12) / 63
-        self.zeros = torch.zeros(len(weight), dtype=torch.int64)
-        levels = (weight / self.steps[:, None]).round().to(torch.int8).contiguous()
-        self.weight = torch.ops.onednn.qlinear_prepack(levels, [512, weight.shape[1]])
-
-    def __call__(self, x: torch.Tensor) -> torch.Tensor:
-        step = torch.maximum(x.amax(-1, True), -x.amin(-1, True)).clamp_(min=1e-12) / 127
-        levels = torch.addcmul(torch.tensor(128.5), x, 1 / step).int().to(torch.uint8)
-        weight = self.weight, self.steps, self.zeros
-        y = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, 128, *weight, None, 1.0, 0, x.dtype, "none", [], ""
-        )
-        torch.addcmul(self.bias, y, step, out=y)
-        return torch.ops.aten.gelu_(y) if self.gelu else y

@@ -1,160 +1,125 @@
-"""DINOv2's forward pass, for inference only, with everything constant folded into its weights."""
+"""DINOv2's forward pass, for inference only."""
 
-import json
 import math
-from dataclasses import dataclass
-from functools import lru_cache
+import threading
+from contextlib import AbstractContextManager, nullcontext
+from typing import cast
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from objatlas.core.devices import Affine, QuantisedAffine, fastest_precision
-from objatlas.core.errors import ObjatlasError, UsageError
+from objatlas.core.devices import (
+    Affine,
+    explaining_full_memory,
+    fastest_precision,
+    gains_from_int8,
+    is_out_of_memory,
+    keep_freed_memory,
+    runs_int8,
+)
+from objatlas.core.errors import UsageError
+from objatlas.core.quantised import TrialAffine
 from objatlas.core.types import Floats, Pixels, Survey
+from objatlas.features.dead_leaves import dead_leaves
+from objatlas.features.folding import Block, FoldedModel, width_of
 from objatlas.features.weights import ModelFiles
 
-_PIXEL_MEAN = (0.485, 0.456, 0.406)
-_PIXEL_DEVIATION = (0.229, 0.224, 0.225)
-_MODEL_TYPES = ("dinov2", "dinov2_with_registers")
 _AFFINITY_BLOCKS = 2
-_Layer = Affine | QuantisedAffine
-
-
-@dataclass(frozen=True)
-class _Block:
-    query_key_value: _Layer
-    project: _Layer
-    expand: _Layer
-    contract: _Layer
+_SAMPLE_PATCHES = 9  # along a side of the picture from which int8 learns its scales
+_FEWEST_MERGED = 32
+_WIDEST_FOR_INT8 = 384  # Rounding moves the next model's vectors three times as far.
 
 
 class Encoder:
     """RGB pixels to unit vectors, or to a survey. One instance may serve many threads at once.
 
-    `size` is rounded down to whole patches. Products run at `precision`; the residual stream and
-    the layer norms stay in float32.
+    `size` is rounded down to whole patches. Products run at `precision`, but for int8 the
+    attention's run in the fastest floats; the residual stream and the layer norms stay in float32.
     """
 
     def __init__(self, files: ModelFiles, size: int, device: torch.device, precision: str) -> None:
-        self.device = device
-        self.precision = fastest_precision(device) if precision == "auto" else precision
-        self.batch_size = 4 if device.type == "cpu" else 64
-        self._dtype = torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
-        try:
-            config = json.loads(files.config.read_bytes())
-            if config["model_type"] not in _MODEL_TYPES:
-                raise ObjatlasError(f"{files.name} is a {config['model_type']} model: use a DINOv2")
-            # A model with a task's head keeps the encoder's weights under a prefix.
-            prefix = f"{config['model_type']}."
-            weights = {
-                k.removeprefix(prefix): v.float() for k, v in load_file(files.weights).items()
-            }
-            self._heads, self._epsilon = config["num_attention_heads"], config["layer_norm_eps"]
-            self._gated = config.get("use_swiglu_ffn", False)
-            self._load_embeddings(weights, size)
-            self._blocks = [
-                self._load_block(weights, i) for i in range(config["num_hidden_layers"])
-            ]
-            self._last_norm = [weights[f"layernorm.{k}"].to(device) for k in ("weight", "bias")]
-        except UsageError:
-            raise
-        except (KeyError, ValueError, SafetensorError) as error:
-            raise ObjatlasError(
-                f"the model files in {files.weights.parent} are damaged or not a DINOv2's "
-                f"({error!r}): delete them and fetch them again"
-            ) from error
-
-    def _affine(
-        self, weight: Tensor, bias: Tensor, gelu: bool = False, exact: bool = False
-    ) -> _Layer:
-        kind = QuantisedAffine if self.precision == "int8" and not exact else Affine
-        return kind(*(t.to(self.device, self._dtype) for t in (weight, bias)), gelu=gelu)
-
-    def _load_embeddings(self, weights: dict[str, Tensor], size: int) -> None:
-        kernel = weights["embeddings.patch_embeddings.projection.weight"]
-        width, self._patch = len(kernel), kernel.shape[-1]
-        self.size = size // self._patch * self._patch
-        # Pixels go in as byte - 128, which 16-bit floats hold exactly.
-        kernel = kernel.permute(0, 2, 3, 1) / torch.tensor(_PIXEL_DEVIATION)
-        shift = (kernel * (128 / 255 - torch.tensor(_PIXEL_MEAN))).sum((1, 2, 3))
-        bias = weights["embeddings.patch_embeddings.projection.bias"] + shift
-        self._embed = self._affine(kernel.flatten(1) * (128 / 255), bias, exact=True)
-
-        registers = weights.get("embeddings.register_tokens", torch.empty(1, 0, width))[0]
-        positions = weights["embeddings.position_embeddings"][0]
-        leading = torch.cat([weights["embeddings.cls_token"][0] + positions[:1], registers])
-        side = round((len(positions) - 1) ** 0.5)
-        learnt, device = positions[1:].T.reshape(1, width, side, side), self.device
-        smoothed = len(registers) > 0  # as each family was trained
-
-        @lru_cache(32)
-        def positions_for(grid: tuple[int, int]) -> Tensor:
-            resized = functional.interpolate(learnt, grid, mode="bicubic", antialias=smoothed)
-            return resized[0].flatten(1).T.contiguous().to(device)
-
-        self._leading, self._positions = leading.to(device), positions_for
-
-    def _load_block(self, weights: dict[str, Tensor], index: int) -> _Block:
-        def linear(name: str) -> tuple[Tensor, Tensor]:
-            weight = weights[f"encoder.layer.{index}.{name}.weight"]
-            return weight, weights.get(
-                f"encoder.layer.{index}.{name}.bias", torch.zeros(len(weight))
+        if precision == "auto":
+            coarse = gains_from_int8(device) and width_of(files) <= _WIDEST_FOR_INT8
+            precision = "int8" if coarse else fastest_precision(device)
+        quantised = precision == "int8"
+        if quantised and not runs_int8(device):
+            raise UsageError(
+                "int8 runs on x86 processors only: use another --precision or --device"
             )
-
-        def after_norm(norm: str, weight: Tensor, bias: Tensor, gelu: bool = False) -> _Layer:
-            gain, offset = linear(norm)
-            return self._affine(weight * gain, bias + weight @ offset, gelu)
-
-        def before_scale(scale: str, weight: Tensor, bias: Tensor) -> _Layer:
-            gain = weights[f"encoder.layer.{index}.{scale}.lambda1"]
-            return self._affine(weight * gain[:, None], bias * gain)
-
-        query, key, value = (linear(f"attention.attention.{k}") for k in ("query", "key", "value"))
-        temperature = (len(query[0]) / self._heads) ** 0.5
-        stacked = (torch.cat([query[i] / temperature, key[i], value[i]]) for i in (0, 1))
-        first, second = ("weights_in", "weights_out") if self._gated else ("fc1", "fc2")
-        return _Block(
-            after_norm("norm1", next(stacked), next(stacked)),
-            before_scale("layer_scale1", *linear("attention.output.dense")),
-            after_norm("norm2", *linear(f"mlp.{first}"), gelu=not self._gated),
-            before_scale("layer_scale2", *linear(f"mlp.{second}")),
+        self.device, self.precision = device, precision
+        self.batch_size = self._fitting = 4 if device.type == "cpu" else 64
+        self._attending = getattr(torch, fastest_precision(device) if quantised else precision)
+        # Threads that took turns on a GPU anyway would each hold their own share of its memory.
+        self._turn: AbstractContextManager[object] = (
+            nullcontext() if device.type == "cpu" else threading.Lock()
         )
+        dtype, kind = (torch.float32, TrialAffine) if quantised else (self._attending, Affine)
+        with explaining_full_memory(device, "the model"):
+            self._model = model = FoldedModel(files, device, dtype, kind)
+        self._patch, self.size = model.patch, size // model.patch * model.patch
+        if quantised:
+            # No picture of the user's takes part, or it would affect the others' vectors.
+            self.forward(dead_leaves(_SAMPLE_PATCHES * model.patch)[None])
+            for i, block in enumerate(model.blocks):
+                model.blocks[i] = Block(*(cast(TrialAffine, layer).quantised() for layer in block))
+        keep_freed_memory()
 
     @torch.inference_mode()
     def forward(
-        self, pixels: Pixels, watched: list[Tensor] | None = None
+        self, pixels: Pixels, watched: list[Tensor] | None = None, merged: int | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """From (n, height, width, 3) bytes in whole patches: the class tokens (n, d), the patch
         tokens (n, patches, d), and the attention that the class token last paid to each patch.
 
         To `watched` is added the patches' attention to each other in the last third of the blocks.
+        With `merged`, the last block gives only that many patches, each for a group of like ones.
         """
-        n, patch, leading = len(pixels), self._patch, len(self._leading)
+        model, leading = self._model, len(self._model.leading)
+        x = self._embed(pixels)
+        for depth, block in enumerate(model.blocks, 1):
+            mixed = block.query_key_value(self._norm(x)).unflatten(2, (3, model.heads, -1))
+            query, key, value = self._arranged(mixed.permute(2, 0, 3, 1, 4))
+            del mixed
+            if depth == len(model.blocks):
+                scores = (query[:, :, :1].float() * key).sum(-1)
+                attention = scores.softmax(-1).mean(1)[:, leading:]
+                if merged:
+                    shares, attention = _merge(x[:, leading:], attention, merged)
+                    x = torch.cat([x[:, :leading], shares @ x[:, leading:]], 1)
+                    shared = shares[:, None].to(query.dtype) @ query[:, :, leading:]
+                    query = torch.cat([query[:, :, :leading], shared], 2)
+            log = watched if 3 * depth > 2 * len(model.blocks) else None
+            x += block.project(self._attend(query, key, value, log).transpose(1, 2).flatten(2))
+            x += block.contract(self._gate(block.expand(self._norm(x))))
+        x = self._norm(x, *model.last_norm)
+        return x[:, 0], x[:, leading:], attention
+
+    def _embed(self, pixels: Pixels) -> Tensor:
+        model, n, patch = self._model, len(pixels), self._patch
         rows, cols = pixels.shape[1] // patch, pixels.shape[2] // patch
         patches = torch.from_numpy(pixels).to(self.device).view(n, rows, patch, cols, patch * 3)
         patches = patches.transpose(2, 3).reshape(n, rows * cols, -1)
-        embedded = self._embed(patches.to(self._dtype).sub_(128).div_(128))
-        x = torch.cat(
-            [self._leading.expand(n, -1, -1), embedded + self._positions((rows, cols))], 1
+        embedded = model.embed(patches.to(model.dtype).sub_(128).div_(128))
+        return torch.cat(
+            [model.leading.expand(n, -1, -1), embedded + model.positions((rows, cols))], 1
         )
-        width = x.shape[-1:]
-        for depth, block in enumerate(self._blocks, 1):
-            mixed = block.query_key_value(functional.layer_norm(x, width, eps=self._epsilon))
-            query, key, value = mixed.unflatten(2, (3, self._heads, -1)).permute(2, 0, 3, 1, 4)
-            log = watched if 3 * depth > 2 * len(self._blocks) else None
-            x += block.project(self._attend(query, key, value, log).transpose(1, 2).flatten(2))
-            hidden = block.expand(functional.layer_norm(x, width, eps=self._epsilon))
-            if self._gated:
-                gate, hidden = hidden.chunk(2, -1)
-                hidden = functional.silu(gate) * hidden
-            x += block.contract(hidden)
-        x = functional.layer_norm(x, width, self._last_norm[0], self._last_norm[1], self._epsilon)
-        attention = (query[:, :, :1].float() * key).sum(-1).softmax(-1).mean(1)
-        return x[:, 0], x[:, leading:], attention[:, leading:]
+
+    def _norm(self, x: Tensor, gain: Tensor | None = None, offset: Tensor | None = None) -> Tensor:
+        return functional.layer_norm(x, x.shape[-1:], gain, offset, self._model.epsilon)
+
+    def _gate(self, hidden: Tensor) -> Tensor:
+        if not self._model.gated:
+            return hidden
+        gate, hidden = hidden.chunk(2, -1)
+        return functional.silu(gate) * hidden
+
+    def _arranged(self, heads: Tensor) -> Tensor:
+        """Where they must be converted, the same pass lays them out for the products."""
+        if heads.dtype == self._attending:
+            return heads
+        return heads.to(self._attending, memory_format=torch.contiguous_format)
 
     def _attend(
         self, query: Tensor, key: Tensor, value: Tensor, watched: list[Tensor] | None
@@ -164,7 +129,7 @@ class Encoder:
             return functional.scaled_dot_product_attention(query, key, value, scale=1.0)
         scores = query @ key.transpose(2, 3)
         if watched is not None:
-            leading = len(self._leading)
+            leading = len(self._model.leading)
             watched.append(scores[:, :, leading:, leading:].float().softmax(-1).mean(1))
         return scores.softmax(-1) @ value
 
@@ -181,24 +146,55 @@ class Encoder:
     def survey(self, pixels: Pixels) -> Survey:
         """One picture of a `survey_size`, alone, so that no other can affect its rounding."""
         watched: list[Tensor] = []
-        _, patches, focus = self.forward(pixels[None].copy(), watched)
-        attention = torch.cat(watched)
-        roots = attention[-_AFFINITY_BLOCKS:].sqrt()
-        affinity = (roots @ roots.transpose(1, 2)).mean(0)  # Bhattacharyya's coefficient
-        parts = functional.normalize(patches[0]), focus[0], attention.mean(0), affinity
-        grid = pixels.shape[0] // self._patch, pixels.shape[1] // self._patch
-        return Survey(grid, *(part.cpu().numpy() for part in parts))
+        with self._turn, explaining_full_memory(self.device, "one picture"):
+            _, patches, focus = self.forward(pixels[None].copy(), watched)
+            attention = torch.cat(watched)
+            roots = attention[-_AFFINITY_BLOCKS:].sqrt()
+            affinity = (roots @ roots.transpose(1, 2)).mean(0)  # Bhattacharyya's coefficient
+            parts = functional.normalize(patches[0]), focus[0], attention.mean(0), affinity
+            grid = pixels.shape[0] // self._patch, pixels.shape[1] // self._patch
+            return Survey(grid, *(part.cpu().numpy() for part in parts))
+
+    def encode(self, images: list[Pixels], padded: bool = True) -> Floats:
+        """A unit vector for each image: the class token, which says what the picture shows, plus
+        the patches that it attends to, which say how that looks.
+
+        A batch that the device's memory cannot hold is halved, and so are all later ones.
+        """
+        vectors: list[Floats] = []
+        with self._turn, explaining_full_memory(self.device, "one picture"):
+            while len(vectors) < len(images):
+                batch = images[len(vectors) : len(vectors) + self._fitting]
+                # Kernels are chosen by shape, so a short batch would round unlike a full one.
+                length = self._fitting if padded else len(batch)
+                try:
+                    vectors.extend(self._encode(batch, length))
+                except RuntimeError as error:
+                    if length == 1 or not is_out_of_memory(error):
+                        raise
+                    self._fitting = length // 2
+        return np.stack(vectors)
 
     @torch.inference_mode()
-    def encode(self, images: list[Pixels], padded: bool = True) -> Floats:
-        """A unit vector for each of up to `batch_size` images: the class token, which says what
-        the picture shows, plus the patches that it attends to, which say how that looks."""
-        # Kernels are chosen by shape, so a short batch would round differently from a full one.
-        batch = np.zeros(
-            (self.batch_size if padded else len(images), self.size, self.size, 3), np.uint8
-        )
+    def _encode(self, images: list[Pixels], length: int) -> Floats:
+        batch = np.zeros((length, self.size, self.size, 3), np.uint8)
         batch[: len(images)] = images
-        summary, patches, attention = self.forward(batch)
+        count = self.patch_count(self.size)
+        kept = max(count // 3, _FEWEST_MERGED)
+        # Merging moves a vector far less than int8 does. Floats are left exact.
+        merged = kept if self.precision == "int8" and kept < count else None
+        summary, patches, attention = self.forward(batch, merged=merged)
         attended = (attention[:, :, None] * patches).sum(1)
         vectors = functional.normalize(summary) + functional.normalize(attended)
         return functional.normalize(vectors)[: len(images)].cpu().numpy()
+
+
+def _merge(patches: Tensor, attention: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Each patch joins the likest of the `count` most attended. Gives each patch's share in each
+    group (n, count, patches), and the groups' attention (n, count)."""
+    directions = functional.normalize(patches, dim=2)
+    leaders = directions.take_along_dim(attention.topk(count).indices[:, :, None], 1)
+    groups = (directions @ leaders.transpose(1, 2)).argmax(2)
+    shares = (functional.one_hot(groups, count) * attention[:, :, None]).transpose(1, 2)
+    totals = shares.sum(2)
+    return shares / totals[:, :, None].clamp(min=1e-30), totals

@@ -1,9 +1,10 @@
 """Reading a DINOv2's files into plain layers, with everything constant folded into the weights."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from safetensors import SafetensorError
@@ -29,6 +30,26 @@ class Block(NamedTuple):
     contract: Layer
 
 
+@contextmanager
+def _reading(files: ModelFiles) -> Iterator[dict[str, Any]]:
+    """Yields the configuration, and explains what goes wrong with either file."""
+    try:
+        config = json.loads(files.config.read_bytes())
+        if config["model_type"] not in _MODEL_TYPES:
+            raise ObjatlasError(f"{files.name} is a {config['model_type']} model: use a DINOv2")
+        yield config
+    except (KeyError, ValueError, SafetensorError) as error:
+        raise ObjatlasError(
+            f"the model files in {files.weights.parent} are damaged or not a DINOv2's "
+            f"({error!r}): delete them and fetch them again"
+        ) from error
+
+
+def width_of(files: ModelFiles) -> int:
+    with _reading(files) as config:
+        return int(config["hidden_size"])
+
+
 class FoldedModel:
     """`kind` makes the blocks' layers as `Affine` would. Pixels are always embedded by `Affine`."""
 
@@ -40,10 +61,7 @@ class FoldedModel:
         kind: Callable[..., Layer],
     ) -> None:
         self._device, self.dtype, self._kind = device, dtype, kind
-        try:
-            config = json.loads(files.config.read_bytes())
-            if config["model_type"] not in _MODEL_TYPES:
-                raise ObjatlasError(f"{files.name} is a {config['model_type']} model: use a DINOv2")
+        with _reading(files) as config:
             # A model with a task's head keeps the encoder's weights under a prefix.
             prefix = f"{config['model_type']}."
             weights = {
@@ -54,11 +72,6 @@ class FoldedModel:
             self._load_embeddings(weights)
             self.blocks = [self._load_block(weights, i) for i in range(config["num_hidden_layers"])]
             self.last_norm = [weights[f"layernorm.{k}"].to(device) for k in ("weight", "bias")]
-        except (KeyError, ValueError, SafetensorError) as error:
-            raise ObjatlasError(
-                f"the model files in {files.weights.parent} are damaged or not a DINOv2's "
-                f"({error!r}): delete them and fetch them again"
-            ) from error
 
     def _placed(self, *tensors: Tensor) -> list[Tensor]:
         return [tensor.to(self._device, self.dtype) for tensor in tensors]
