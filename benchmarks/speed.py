@@ -2,8 +2,11 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from common import Measured, folders, link_folder, run_process
@@ -11,6 +14,7 @@ from PIL import Image
 from suite import HEADLINE
 
 RECIPE = Path(__file__).with_name("notebook_recipe.py")
+PEAK = RECIPE.with_name("peak.py")
 FROM_PYTHON = "import sys, objatlas; objatlas.discover(*sys.argv[1:])"
 
 
@@ -28,26 +32,31 @@ class Bench:
             shutil.rmtree(self.project, ignore_errors=True)
         return run_process("-m", "objatlas", "discover", source, "--out", self.project, *options)
 
-    def recipe(self) -> None:
-        for count in (100, 1000):
-            source = self.folder(count)
-            peer = run_process(RECIPE, source)
-            show(f"{count} pictures, recipe", peer)
-            show(f"{count} pictures, command", self.discover(source), peer)
-            shutil.rmtree(self.project)
-            python = run_process("-c", FROM_PYTHON, source, self.project)
-            show(f"{count} pictures, Python", python, peer)
+    def compare(self, count: int, label: str = "") -> Measured:
+        source = self.folder(count)
+        show(f"{count} pictures{label}, recipe", peer := run_process(RECIPE, source))
+        show(f"{count} pictures{label}, command", ours := self.discover(source), peer)
+        return ours
+
+    def recipe(self, label: str = "") -> None:
+        self.peak(1000 / self.compare(1000, label).seconds)
 
     def older_processor(self) -> None:
-        """Both sides held to AVX2, which has no bfloat16."""
-        limits = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
-        os.environ.update(limits)
-        source = self.folder(1000)
-        peer = run_process(RECIPE, source)
-        show("1000 pictures, AVX2, recipe", peer)
-        show("1000 pictures, AVX2, command", self.discover(source, "--precision", "float32"), peer)
-        for name in limits:
-            del os.environ[name]
+        """Both sides held to AVX2, which has neither bfloat16 nor VNNI."""
+        with patch.dict(os.environ, ONEDNN_MAX_CPU_ISA="AVX2", ATEN_CPU_CAPABILITY="avx2"):
+            self.recipe(", AVX2")
+
+    def peak(self, *whole_process: float) -> None:
+        subprocess.run([sys.executable, PEAK, *map(str, whole_process)], check=True)
+
+    def few(self) -> None:
+        self.compare(100)
+
+    def python(self) -> None:
+        for count in (100, 1000):
+            shutil.rmtree(self.project, ignore_errors=True)
+            measured = run_process("-c", FROM_PYTHON, self.folder(count), self.project)
+            show(f"{count} pictures, Python", measured)
 
     def growth(self) -> None:
         small = self.discover(self.folder(500))
@@ -109,7 +118,7 @@ def show(name: str, measured: Measured, peer: Measured | None = None) -> None:
 
 
 if __name__ == "__main__":
-    parts = ["help", "recipe", "older_processor", "growth", "large_files"]
+    parts = ["help", "peak", "few", "recipe", "older_processor", "python", "growth", "large_files"]
     parser = folders(__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
