@@ -54,7 +54,7 @@ def large_project(data: Path, work: Path) -> Path:
     real = discover_cached([caltech.folder / path for path in caltech.paths], work)
     vectors, stored, rng = real.vectors(), real._stored, np.random.default_rng(0)
 
-    def ingest(source, files, encoder, catalogue, shards):
+    def ingest(source, files, encoder, catalogue, shards, cluster):
         entries = [
             Entry(f"{n // 1000}/{n}.jpg", hashlib.sha256(b"%d" % n).digest()[:16])
             for n in range(COUNT)

@@ -374,9 +374,10 @@ def discover(
     what has changed while old pictures keep their categories; `regroup` starts the grouping
     afresh. `moved` says that the project's source now lies at `source`. `labels` is a CSV of
     classes that are known already, in `column` if that is not plain. `options` are the
-    command's: categories, method, seed, recipe, device, workers, max_pixels and progress; model,
-    size, precision, objects, boxes and min_score for the dino recipe; detector, resolution,
-    regions, oriented, root_sift, codebook, words, pyramid, drop_static and normalise for bof.
+    command's: categories, method, seed, recipe, device, workers, scheduler, max_pixels and
+    progress; model, size, precision, objects, boxes and min_score for the dino recipe; detector,
+    resolution, regions, oriented, root_sift, codebook, words, pyramid, drop_static and normalise
+    for bof.
     """
     given = Path(os.path.abspath(_path(source)))  # noqa: PTH100 (a link keeps its own name)
     name = given.stem if is_vector_file(given) else given.name

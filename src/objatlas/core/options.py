@@ -225,8 +225,27 @@ class Running(_Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Distributing(Running):
+    """What a run may use besides this machine. No stored result is keyed by it either."""
+
+    scheduler: str | None = None
+    """A Dask scheduler, like tcp://HOST:8786, whose workers then do the work on each picture.
+
+    They must see the source and the project at the same paths as this machine.
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        address = self.scheduler
+        if address is not None and not (
+            isinstance(address, str) and re.fullmatch(r"\S+:\d+/?|\w+://\S+", address)
+        ):
+            raise UsageError(f"scheduler must be an address like tcp://HOST:8786, not {address!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Options(
-    Running, Categorising, Assembling, Pruning, Counting, Coding, Extraction, Finding, Encoding
+    Distributing, Categorising, Assembling, Pruning, Counting, Coding, Extraction, Finding, Encoding
 ):
     """All that `discover` takes."""
 

@@ -14,7 +14,7 @@ from objatlas.features.bags import pack_bag
 from objatlas.features.codebook_size import choose_size
 from objatlas.features.histograms import count_words
 from objatlas.numeric.nearest import Device, winners
-from objatlas.numeric.prototypes import kmeans, random_rows
+from objatlas.numeric.prototypes import Tallier, kmeans, random_rows, tally_here
 from objatlas.numeric.som import train_som
 
 DEFAULT_WORDS = 2000
@@ -27,7 +27,11 @@ _ROUGH_PER_WORD, _ROUGH_ITERATIONS, _FINE_ITERATIONS = 20, 8, 3
 
 
 def learn_codebook(
-    pictures: Sequence[Features], options: Coding, seed: int = 0, device: Device = "cpu"
+    pictures: Sequence[Features],
+    options: Coding,
+    seed: int = 0,
+    device: Device = "cpu",
+    tallier: Tallier = tally_here,
 ) -> Floats:
     """(words, 128) centres, from a sample of the pictures' descriptors."""
     rng = np.random.default_rng(seed)
@@ -46,7 +50,9 @@ def learn_codebook(
             random_rows(pictures[i].descriptors, quota, rng)
             for i, quota in zip(chosen, quotas, strict=True)
         ]
-        return train_codebook(np.concatenate(sample), words, options.codebook, seed, device)
+        return train_codebook(
+            np.concatenate(sample), words, options.codebook, seed, device, tallier
+        )
 
     def count_with(words: int) -> csr_array:
         trial = (pictures[i] for i in chosen[:_TRIAL_PICTURES])
@@ -62,18 +68,24 @@ def learn_codebook(
 
 
 def train_codebook(
-    descriptors: Floats, words: int, method: str = "som", seed: int = 0, device: Device = "cpu"
+    descriptors: Floats,
+    words: int,
+    method: str = "som",
+    seed: int = 0,
+    device: Device = "cpu",
+    tallier: Tallier = tally_here,
 ) -> Floats:
     """By a ring SOM, on which neighbouring words look alike, or by k-means."""
     if method == "som":
         schedule = partial(train_som, epochs=_RING_EPOCHS, final_radius=_RING_FINAL_RADIUS)
-        return schedule(descriptors, Lattice(1, words, wrap=True), seed=seed, device=device).centres
+        ring = Lattice(1, words, wrap=True)
+        return schedule(descriptors, ring, seed=seed, device=device, tallier=tallier).centres
     # Spreading thousands of seeds would take longer than all the iterations.
     rng = np.random.default_rng(seed)
     sample = random_rows(descriptors, min(len(descriptors), _ROUGH_PER_WORD * words), rng)
-    centres = sample[:words]
+    centres, improve = sample[:words], partial(kmeans, device=device, tallier=tallier)
     for rows, iterations in ((sample, _ROUGH_ITERATIONS), (descriptors, _FINE_ITERATIONS)):
-        centres = kmeans(rows, words, iterations=iterations, start=centres, device=device).centres
+        centres = improve(rows, words, iterations=iterations, start=centres).centres
     return centres
 
 

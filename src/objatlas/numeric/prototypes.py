@@ -1,5 +1,8 @@
 """What all prototype training shares, per-unit sums and counts; and k-means, which divides them."""
 
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+
 import numpy as np
 import torch
 
@@ -8,6 +11,11 @@ from objatlas.core.types import Floats, Prototypes
 from objatlas.numeric.nearest import Device, as_tensor, nearest_indices, origin_for
 
 _SEEDING_ROWS_PER_CENTRE = 32
+SHARD_ROWS = 1 << 15
+
+# From runs of some points' rows, and centres, to each run's `sums_and_counts`, in order.
+Tally = Callable[[Sequence[slice], torch.Tensor], Iterable[torch.Tensor]]
+Tallier = Callable[[torch.Tensor], Tally]
 
 
 def sums_and_counts(x: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
@@ -20,6 +28,19 @@ def sums_and_counts(x: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
     else:
         sums.index_add_(0, winners, x)
     return torch.column_stack([sums, torch.bincount(winners, minlength=len(centres))])
+
+
+def tally_here(points: torch.Tensor) -> Tally:
+    return lambda shards, centres: (sums_and_counts(points[rows], centres) for rows in shards)
+
+
+def totals_of(tally: Tally, centres: torch.Tensor, count: int, first: int = 0) -> torch.Tensor:
+    """Of `count` rows. Fixed shards, added in order, round alike wherever they are tallied."""
+    stop = first + count
+    shards = [
+        slice(start, min(start + SHARD_ROWS, stop)) for start in range(first, stop, SHARD_ROWS)
+    ]
+    return reduce(torch.Tensor.add_, tally(shards, centres))
 
 
 def means(totals: torch.Tensor, previous: torch.Tensor) -> torch.Tensor:
@@ -42,6 +63,7 @@ def kmeans(
     start: Floats | None = None,
     seed: int = 0,
     device: Device = "cpu",
+    tallier: Tallier = tally_here,
 ) -> Prototypes:
     """Lloyd's algorithm from `start`, or greedy k-means++ seeds, until it settles or `iterations`
     pass."""
@@ -55,8 +77,9 @@ def kmeans(
         centres = as_tensor(start, device, origin)
     else:
         raise ValueError(f"start must have shape {count, points.shape[1]}, not {np.shape(start)}")
+    tally = tallier(points)
     for _ in range(iterations):
-        previous, centres = centres, means(sums_and_counts(points, centres), centres)
+        previous, centres = centres, means(totals_of(tally, centres, len(x)), centres)
         if torch.equal(previous, centres):
             break
     return Prototypes(centres.cpu().numpy() + origin)

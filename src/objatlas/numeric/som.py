@@ -10,7 +10,7 @@ from objatlas.core.types import Floats, Lattice, Prototypes
 from objatlas.numeric.lattice import positions, smooth, spaced_units
 from objatlas.numeric.nearest import Device, as_tensor, origin_for
 from objatlas.numeric.pca import principal_components
-from objatlas.numeric.prototypes import means, random_rows, sums_and_counts
+from objatlas.numeric.prototypes import Tallier, means, random_rows, tally_here, totals_of
 
 _PCA_ROWS = 1000
 _WORTH_SHORTCUTS = 1e7  # multiplications in an epoch
@@ -36,6 +36,7 @@ def train_som(
     exact: bool = False,
     seed: int = 0,
     device: Device = "cpu",
+    tallier: Tallier = tally_here,
 ) -> Prototypes:
     """Each epoch moves every unit to the mean of all rows, weighted by a Gaussian of the distance
     on the lattice to each row's winner. Its deviation shrinks from `radius` to `final_radius`.
@@ -65,20 +66,20 @@ def train_som(
     origin = origin_for(x)
     # Any run of shuffled rows is a fair sample.
     points = as_tensor(x.take(rng.permutation(len(x)), 0) if hasty else x, device, origin)
-    centres = as_tensor(start, device, origin)
+    centres, tally = as_tensor(start, device, origin), tallier(points)
     for remaining in np.linspace(0, 1, epochs)[::-1].tolist():
         sigma = last * (first / last) ** (remaining ** (_LINGERING if hasty else 1))
         if hasty and remaining:
             units = spaced_units(lattice, max(1, round(sigma)))
             fewest = max(_FEWEST_ROWS, _FEWEST_ROWS_PER_UNIT * len(units))
             count = min(len(x), max(fewest, math.ceil(len(x) * (last / sigma) ** 1.5)))
-            rows = points.narrow(0, int(rng.integers(len(x) - count + 1)), count)
-            totals = sums_and_counts(rows, centres.index_select(0, torch.tensor(units).to(device)))
+            competing = centres.index_select(0, torch.tensor(units).to(device))
+            totals = totals_of(tally, competing, count, int(rng.integers(len(x) - count + 1)))
             centres = centres.lerp(
                 means(smooth(lattice, totals, sigma, units), centres), _OVERSHOOT
             )
         else:
-            centres = means(smooth(lattice, sums_and_counts(points, centres), sigma), centres)
+            centres = means(smooth(lattice, totals_of(tally, centres, len(x)), sigma), centres)
     return Prototypes(centres.cpu().numpy() + origin, lattice)
 
 

@@ -1,7 +1,7 @@
 """Deciding what to cut out of each picture: the collection's choice, or the user's boxes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ from objatlas.core.types import Floats
 from objatlas.pipeline.cutting import Cut
 from objatlas.pipeline.marks import Marks
 from objatlas.store.records import Columns, Content, Entry, printable
-from objatlas.store.shards import Shards
+from objatlas.store.shards import ShardReader
 
 if TYPE_CHECKING:
     from objatlas.pipeline.parts import PartChooser
@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 class Chooser:
     """Judges proposals by a sample of the collection, which depends on content alone."""
 
-    def __init__(self, pictures: Shards, contents: Iterable[Content]) -> None:
-        from objatlas.objects.choice import MOST_EXAMPLES, Examples
+    def __init__(self, pictures: ShardReader, contents: Iterable[Content]) -> None:
+        from objatlas.objects.choice import Examples
         from objatlas.objects.proposals import Proposals
 
-        sample = sorted(set(contents))[:MOST_EXAMPLES]
+        sample = examples_among(contents)
         self.columns = [field.name for field in fields(Proposals)]
         self._places = {content: place for place, content in enumerate(sample)}
         stored = (Proposals(**pictures.regions(content, *self.columns)) for content in sample)
@@ -42,14 +42,28 @@ class Chooser:
         ]
 
 
+def examples_among(contents: Iterable[Content]) -> list[Content]:
+    from objatlas.objects.choice import MOST_EXAMPLES
+
+    return sorted(set(contents))[:MOST_EXAMPLES]
+
+
 def chooser_for(
-    pictures: Shards, contents: Iterable[Content], constellations: bytes | None
+    pictures: ShardReader, contents: Iterable[Content], constellations: bytes | None
 ) -> "Chooser | PartChooser":
     if not constellations:
         return Chooser(pictures, contents)
     from objatlas.pipeline.parts import PartChooser
 
     return PartChooser(constellations)
+
+
+def chosen_cuts(
+    chooser: "Chooser | PartChooser", pictures: ShardReader, contents: Sequence[Content]
+) -> Iterator[tuple[Content, list[Cut]]]:
+    for content, (width, height) in zip(contents, pictures.sizes(contents).tolist(), strict=True):
+        columns = pictures.regions(content, *chooser.columns)
+        yield content, chooser.cuts(content, columns, (width, height))
 
 
 def _halves(vectors: Floats) -> Floats:

@@ -2,8 +2,10 @@
 
 import os
 import secrets
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.options import Categorising, Options, stage_key
 from objatlas.core.types import Lattice, Prototypes
 from objatlas.pipeline.box_files import read_box_file
+from objatlas.pipeline.cluster_exchange import sweep_exchanges
 from objatlas.pipeline.cutting import objects_key
 from objatlas.pipeline.encode import PictureEncoder
 from objatlas.pipeline.findings import inherited, update_findings
@@ -19,13 +22,16 @@ from objatlas.pipeline.listing import Listing
 from objatlas.pipeline.marks import Marks
 from objatlas.pipeline.pictures import draw_pictures
 from objatlas.pipeline.result import map_settings, stored_map
-from objatlas.pipeline.scan import scan
+from objatlas.pipeline.scan import Found, scan
 from objatlas.pipeline.vectors import VECTORS_KEY, ingest_vectors, is_vector_file, read_vectors
 from objatlas.store.catalogue import Catalogue
 from objatlas.store.folder import record_source, refuse_foreign, refuse_other_source, writing
 from objatlas.store.ledger import Ledger
 from objatlas.store.records import Entry, printable
 from objatlas.store.shards import Shards
+
+if TYPE_CHECKING:
+    from objatlas.pipeline.cluster import Cluster
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,7 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
     # Whatever can be refused is refused before the project is touched.
     refuse_foreign(out)
     encoder = marks = None
+    connection: AbstractContextManager[Cluster | None] = nullcontext()
     if is_vector_file(source):
         if options.recipe != "dino":
             raise UsageError(
@@ -50,18 +57,25 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
             )
         if options.object_source:
             raise UsageError(f"objects are in pictures, and {source} holds vectors")
+        if options.scheduler:
+            raise UsageError(f"--scheduler shares out pictures, and {source} holds vectors")
         rows = read_vectors(source)
     else:
         files, encoder = scan(source), PictureEncoder(options, options.object_source)
         if options.boxes:
             marks = Marks.matched(read_box_file(options.boxes), source, (f.path for f in files))
+        if options.scheduler:
+            connection = _connect(source, files, out, encoder)
     model = os.fsencode(encoder.model.name) if encoder and encoder.model else None
 
-    with writing(out, 1) as catalogue:
+    with connection as cluster, writing(out, 1) as catalogue:
         refuse_other_source(out, catalogue, source, moved)
+        sweep_exchanges(out)
+        if cluster:
+            cluster.begin()
         shards = Shards(out, catalogue, encoder.key if encoder else VECTORS_KEY, repair=True)
         if encoder:
-            entries, encoded = ingest_pictures(source, files, encoder, catalogue, shards)
+            entries, encoded = ingest_pictures(source, files, encoder, catalogue, shards, cluster)
         else:
             entries, encoded = ingest_vectors(rows, shards)
             del rows
@@ -81,13 +95,13 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
         if encoder and objects:
             members = Shards(out, catalogue, objects_key(shards.encoding), repair=True)
             now, notes = update_findings(
-                source, entries, encoder, marks, shards, members, before, constellations
+                source, entries, encoder, marks, shards, members, before, constellations, cluster
             )
             _refuse_nothing(source, now.entries)
             shards.damaged += members.damaged
         del encoder  # The grouping reuses the model's memory.
         with catalogue.transaction():
-            kept = _update_grouping(out, catalogue, members, before, now, options, keeping)
+            kept = _update_grouping(out, catalogue, members, before, now, options, keeping, cluster)
             if now.entries != before.entries:
                 catalogue.replace_entries(now.entries)
                 catalogue.set(drawn=False)
@@ -102,6 +116,12 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
         draw_pictures(out, catalogue, (shards, members))
     gone, regrouped = _count_gone(before.entries, now.entries), bool(before.keys) and not kept
     return Run(encoded, gone, shards.damaged, regrouped, tuple(notes))
+
+
+def _connect(source: Path, files: list[Found], out: Path, encoder: PictureEncoder) -> "Cluster":
+    from objatlas.pipeline.cluster import Cluster
+
+    return Cluster(source, files, out, encoder)
 
 
 def _refuse_nothing(source: Path, entries: list[Entry]) -> None:
@@ -133,6 +153,7 @@ def _update_grouping(
     now: Listing,
     options: Options,
     keeping: bool,
+    cluster: "Cluster | None",
 ) -> bool:
     """Returns whether an earlier grouping was kept.
 
@@ -150,9 +171,11 @@ def _update_grouping(
 
         if same_space := bool(earlier) and not outgrown(settings, contents):
             histograms = Histograms.stored(folder, catalogue, settings, repair=True)
-            histograms.words.complete(shards, sorted(contents), options)
+            histograms.words.complete(shards, sorted(contents), options, cluster)
         else:
-            histograms = Histograms.learn(folder, catalogue, shards, sorted(contents), options)
+            histograms = Histograms.learn(
+                folder, catalogue, shards, sorted(contents), options, cluster
+            )
         shards.damaged += histograms.words.shards.damaged
     if contents and (not earlier or contents != set(before.keys)):
         from objatlas.pipeline.group import group  # Only now is torch worth its import time.

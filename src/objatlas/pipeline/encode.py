@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _VERSIONS = {"dino": 1, "bof": 1, "found": 1, "given": 1, "parts": 1}
 # Of the size option: the side at which a picture is searched for objects, and then each is seen.
 _SURVEY_SIDE, _FOUND_SIDE = 3 / 2, 3 / 4
+CANNOT_BE_READ = "cannot be read"
 
 
 class Outcome(NamedTuple):
@@ -115,8 +116,10 @@ class PictureEncoder:
 
     @property
     def precision(self) -> str:
-        if self.objects == "found":
-            return self.surveyor.precision
+        return self.surveyor.precision if self.objects == "found" else self.object_precision
+
+    @property
+    def object_precision(self) -> str:
         return self.network.precision if self.model else "float32"
 
     def outcomes(
@@ -173,7 +176,7 @@ def read_file(
             file.seek(position)
             return Entry(path, content), None if content in known else picture.read()
     except OSError as error:
-        return Entry(path, None, f"cannot be read: {error.strerror}"), None
+        return Entry(path, None, f"{CANNOT_BE_READ}: {error.strerror}"), None
     except UnreadableImageError as error:
         return Entry(path, None, printable(" ".join(str(error).split()))), None
 

@@ -1,9 +1,10 @@
 """Bringing a project's objects up to date with its pictures, in steps that survive a kill."""
 
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import count, takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from objatlas.core.boxes import box_overlaps
 from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Pixels
 from objatlas.imaging.masks import mask_box, unpack_mask
-from objatlas.pipeline.cuts import chooser_for, given_cuts
+from objatlas.pipeline.cuts import chooser_for, chosen_cuts, examples_among, given_cuts
 from objatlas.pipeline.cutting import Cut, Job, cut_out
 from objatlas.pipeline.encode import PictureEncoder
 from objatlas.pipeline.ingest import checkpoints
@@ -21,6 +22,9 @@ from objatlas.pipeline.overlay import SAME_OBJECT
 from objatlas.pipeline.progress import progress_bar
 from objatlas.store.records import Assignment, Content, Entry, Findings, Sighting
 from objatlas.store.shards import Shards
+
+if TYPE_CHECKING:
+    from objatlas.pipeline.cluster import Cluster
 
 _LATER_PIECE = 0.9  # Each smaller piece of a region scores this share of the one before.
 
@@ -34,6 +38,7 @@ def update_findings(
     objects: Shards,
     before: Listing,
     constellations: bytes | None = None,
+    cluster: "Cluster | None" = None,
 ) -> tuple[Listing, list[str]]:
     """The files and their objects, with no categories yet, and notes for the user.
 
@@ -51,14 +56,16 @@ def update_findings(
     else:
         whole = {c for c in earlier if all(s.object in objects for s in earlier[c].sightings)}
         undecided = [content for content in firsts if content not in whole]
-        cuts = _choose(undecided, pictures, sizes, encoder, constellations)
+        cuts = _choose(undecided, pictures, sizes, encoder, constellations, cluster)
 
     jobs = [
         Job(firsts[content], sizes[content], missing)
         for content, some in cuts.items()
         if (missing := uncut(content, some, objects))
     ]
-    entries = skipping(entries, _store(source, jobs, encoder, objects))
+    if jobs:
+        done = cluster.cut(jobs, objects) if cluster else _store(source, jobs, encoder, objects)
+        entries = skipping(entries, {e.path: e.reason for e in done if not e.content})
     contents = {entry.content for entry in entries if entry.content}
     if not earlier or contents != set(before.contents.values()):
         originals = _originals(contents, earlier, pictures, encoder)
@@ -129,34 +136,37 @@ def sightings_of(
 def _choose(
     undecided: list[Content],
     pictures: Shards,
-    sizes: Mapping[Content, tuple[int, int]],
+    collection: Iterable[Content],
     encoder: PictureEncoder,
     constellations: bytes | None,
+    cluster: "Cluster | None",
 ) -> dict[Content, list[Cut]]:
     cuts: dict[Content, list[Cut]] = {}
     if undecided:
         shown = encoder.options.progress
         with serial_algebra(), progress_bar("Choosing objects", len(undecided), shown) as advance:
-            chooser = chooser_for(pictures, sizes, constellations)
-            for content in undecided:
-                columns = pictures.regions(content, *chooser.columns)
-                cuts[content] = chooser.cuts(content, columns, sizes[content])
+            examples = [] if constellations else examples_among(collection)
+            for content, some in (
+                cluster.choose(pictures, undecided, examples, constellations)
+                if cluster
+                else chosen_cuts(
+                    chooser_for(pictures, examples, constellations), pictures, undecided
+                )
+            ):
+                cuts[content] = some
                 advance()
     return cuts
 
 
 def _store(
     source: Path, jobs: list[Job], encoder: PictureEncoder, objects: Shards
-) -> dict[str, str]:
-    """Returns the reason for each path that failed."""
-    reasons: dict[str, str] = {}
-    if jobs:
-        with closing(cut_out(source, jobs, encoder)) as outcomes:
-            for done in checkpoints(outcomes):
-                reasons |= {entry.path: entry.reason for entry, _ in done if not entry.content}
-                if made := [encoded for _, some in done for encoded in some]:
-                    objects.add(made, encoder.network.precision if encoder.model else "float32")
-    return reasons
+) -> Iterator[Entry]:
+    """Each job's entry, when its objects are stored. One that failed has a reason."""
+    with closing(cut_out(source, jobs, encoder)) as outcomes:
+        for done in checkpoints(outcomes):
+            if made := [encoded for _, some in done for encoded in some]:
+                objects.add(made, encoder.object_precision)
+            yield from (entry for entry, _ in done)
 
 
 def _originals(

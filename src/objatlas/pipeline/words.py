@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -16,7 +16,10 @@ from objatlas.features.vocabulary import Vocabulary
 from objatlas.pipeline.progress import progress_bar
 from objatlas.store.catalogue import Catalogue
 from objatlas.store.records import CONTENT_BYTES, Columns, Content, Encoded
-from objatlas.store.shards import Shards
+from objatlas.store.shards import ShardReader, Shards
+
+if TYPE_CHECKING:
+    from objatlas.pipeline.cluster import Cluster
 
 # Raise it when the same features would get another codebook.
 _VERSION = 1
@@ -32,7 +35,7 @@ def features_of(columns: Columns, width: int, height: int) -> Features:
 class StoredFeatures(Sequence[Features]):
     """Read on demand, since a collection's features need not fit in memory."""
 
-    def __init__(self, shards: Shards, contents: Sequence[Content]) -> None:
+    def __init__(self, shards: ShardReader, contents: Sequence[Content]) -> None:
         self._shards, self._contents = shards, contents
         self._sizes = shards.sizes(contents).tolist()
 
@@ -42,6 +45,19 @@ class StoredFeatures(Sequence[Features]):
     def __getitem__(self, i: Any) -> Features:  # type: ignore[override]
         columns = self._shards.regions(self._contents[i], "affine", "scores", "descriptors")
         return features_of(columns, *self._sizes[i])
+
+
+def words_of(
+    features: ShardReader, contents: Sequence[Content], codebook: Floats, running: Running
+) -> list[Encoded]:
+    from objatlas.core.devices import choose_device
+    from objatlas.features.codebook import bags_of
+
+    bags = bags_of(StoredFeatures(features, contents), codebook, choose_device(running.device))
+    return [
+        Encoded(content, np.empty(0), regions={"bag": bag})
+        for content, bag in zip(contents, bags, strict=True)
+    ]
 
 
 class WordShards:
@@ -55,22 +71,32 @@ class WordShards:
         )
         self.codebook, self.shards = codebook, Shards(folder, catalogue, key, repair=repair)
 
-    def complete(self, features: Shards, contents: Sequence[Content], running: Running) -> None:
+    def complete(
+        self,
+        features: Shards,
+        contents: Sequence[Content],
+        running: Running,
+        cluster: "Cluster | None" = None,
+    ) -> None:
         missing = [content for content in contents if content not in self.shards]
         if not missing:
             return
-        from objatlas.core.devices import choose_device
-        from objatlas.features.codebook import bags_of
-
-        device = choose_device(running.device)
+        starts = range(0, len(missing), _PICTURES_PER_SHARD)
+        shares = (missing[start : start + _PICTURES_PER_SHARD] for start in starts)
         with progress_bar("Finding words", len(missing), running.progress) as advance:
-            for start in range(0, len(missing), _PICTURES_PER_SHARD):
-                some, found = missing[start : start + _PICTURES_PER_SHARD], []
-                bags = bags_of(StoredFeatures(features, some), self.codebook, device)
-                for content, bag in zip(some, bags, strict=True):
-                    found.append(Encoded(content, np.empty(0), regions={"bag": bag}))
-                    advance()
-                self.shards.add(found, "float32")
+            for _ in (
+                cluster.find_words(map(features.excerpt, shares), self.codebook, self.shards)
+                if cluster
+                else self._store(features, shares, running)
+            ):
+                advance()
+
+    def _store(
+        self, features: Shards, shares: Iterable[list[Content]], running: Running
+    ) -> Iterator[Content]:
+        for some in shares:
+            self.shards.add(words_of(features, some, self.codebook, running), "float32")
+            yield from some
 
     def bags(self, contents: Sequence[Content]) -> list[Ints]:
         return [self.shards.regions(content, "bag")["bag"] for content in contents]
@@ -101,10 +127,12 @@ class Histograms:
         features: Shards,
         contents: Sequence[Content],
         options: Options,
+        cluster: "Cluster | None" = None,
     ) -> Self:
         """From sorted contents. The stored codebook serves if these very ones would give it."""
         from objatlas.core.devices import choose_device
         from objatlas.features.codebook import learn_codebook
+        from objatlas.numeric.prototypes import tally_here
 
         settings, pictures = catalogue.settings(), hashlib.sha256(b"".join(contents)).hexdigest()
         source = {"features": features.encoding, "pictures": pictures, "seed": options.seed}
@@ -114,10 +142,11 @@ class Histograms:
         else:
             with progress_bar("Learning words", 1, options.progress) as advance:
                 stored, device = StoredFeatures(features, contents), choose_device(options.device)
-                codebook = learn_codebook(stored, options, options.seed, device)
+                tallier = cluster.tally if cluster else tally_here
+                codebook = learn_codebook(stored, options, options.seed, device, tallier)
                 advance()
         words = WordShards(folder, catalogue, features.encoding, codebook, repair=True)
-        words.complete(features, contents, options)
+        words.complete(features, contents, options, cluster)
         with serial_algebra():
             return cls(
                 words,
