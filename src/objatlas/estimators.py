@@ -21,7 +21,7 @@ from objatlas.core.devices import choose_device
 from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Floats, Ints, Lattice, Prototypes
 from objatlas.numeric import map_quality
-from objatlas.numeric.groups import group_means
+from objatlas.numeric.groups import distinct_rows, group_means
 from objatlas.numeric.nearest import Device, winners
 from objatlas.numeric.neural_gas import train_neural_gas
 from objatlas.numeric.som import train_som
@@ -221,8 +221,7 @@ class AutoCluster(ClusterMixin, BaseEstimator):
     @serial_algebra()
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         # Sorting the rows is what makes their order irrelevant.
-        rows, inverse = np.unique(_rows(self, X, fitting=True), axis=0, return_inverse=True)
-        inverse = inverse.ravel()
+        rows, inverse = distinct_rows(_rows(self, X, fitting=True))
         self._space = Space.fit(rows)
         collection = Collection.of(self._space.embed(rows), choose_device(self.device))
         labels = find_categories(collection, self.n_clusters)

@@ -75,10 +75,12 @@ def _target(to: PathLike | TextIO | None) -> Path | TextIO | None:
 class Project(Corrections):
     """A project as it stood when it was opened, or last edited. `discover` and `open` make one."""
 
-    def __init__(self, path: PathLike, last_run: Run | None = None) -> None:
+    def __init__(
+        self, path: PathLike, last_run: Run | None = None, _result: Result | None = None
+    ) -> None:
         self.path = _path(path).absolute()
         self.last_run = last_run
-        self._result = self._read()
+        self._result = _result or self._read()
         self._blob_searcher: BlobSearcher | None = None
 
     def _read(self) -> Result:
@@ -386,12 +388,12 @@ def discover(
         options["model"] = os.fspath(options["model"])
     chosen, source = Options(**options), _path(source).resolve()
     known = None if labels is None else Labels(_path(labels), source, column)
-    run = run_discovery(source, folder, chosen, regroup=regroup, moved=moved)
+    run, result = run_discovery(source, folder, chosen, regroup=regroup, moved=moved)
     if known:
         Editor(folder).edit(known.apply)
         run = replace(run, notes=(*run.notes, *known.notes))
-        redraw(folder)
-    return Project(folder, run)
+        result = redraw(folder)
+    return Project(folder, run, result)
 
 
 def open(project: PathLike) -> Project:

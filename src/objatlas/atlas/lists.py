@@ -36,7 +36,8 @@ class Lists:
     def levels(self) -> dict[int, Ints]:
         """Each row's group at each other level. Boxes that people drew are in none."""
         placed = (self._result.placed(row.key, row.subject).levels for row in self.board.rows)
-        texts, numbers = np.unique(np.array(list(placed), object), return_inverse=True)
+        texts: dict[str, int] = {}
+        numbers = np.array([texts.setdefault(text, len(texts)) for text in placed], int)
         labels = [json.loads(text) for text in texts]
         names = sorted({name for some in labels for name in some}, key=int)
         return {int(n): np.array([some.get(n, -1) for some in labels])[numbers] for n in names}

@@ -39,7 +39,6 @@ class Views:
         self._block = lru_cache(64)(self._draw_block)
         self._faces: dict[str, Ints] = {}
         self._by_typicality = np.empty(0, int)
-        self._hex: list[str] = []
 
     def json(self, path: str) -> bytes:
         routes: dict[str, Callable[..., Json]] = {
@@ -83,7 +82,6 @@ class Views:
         """The live rows by label, most typical first; the labels; and where each one's start."""
         if len(self._by_typicality) != len(self.board.rows):
             self._by_typicality = np.argsort(-self.board.table["typicality"], kind="stable")
-            self._hex = [row.subject.hex() for row in self.board.rows]
         rows = self._by_typicality[self._by_typicality < len(labels)]
         rows = rows[self.board.live[rows] & (labels[rows] >= 0)]
         own = labels[rows]
@@ -91,12 +89,14 @@ class Views:
         starts = np.flatnonzero(np.diff(own[order], prepend=-1))
         return rows[order], own[order][starts], starts
 
+    def _id(self, row: int) -> str:
+        return self.board.rows[row].subject.hex()
+
     def _faces_of(self, rows: Ints, starts: Ints) -> list[list[str]]:
         """The ids of the first few in each run."""
         ends = np.minimum(starts + _FACES, np.append(starts[1:], len(rows)))
-        everyone, ids = rows.tolist(), self._hex
         return [
-            [ids[row] for row in everyone[a:b]]
+            [self._id(row) for row in rows[a:b].tolist()]
             for a, b in zip(starts.tolist(), ends.tolist(), strict=True)
         ]
 
@@ -171,7 +171,7 @@ class Views:
             "block": BLOCK,
             "tile": _TILE,
             "mosaic": mosaic,
-            "faces": [self._hex[f] if f >= 0 else None for f in faces.tolist()],
+            "faces": [self._id(f) if f >= 0 else None for f in faces.tolist()],
             "categories": [int(table["category"][f]) if f >= 0 else None for f in faces.tolist()],
             "counts": np.bincount(table["cell"][rows], minlength=len(faces)).tolist(),
             "heights": ((heights - low) / (high - low or 1))

@@ -9,11 +9,14 @@ from scipy.sparse import csr_array
 from objatlas.categories.classifier import settle
 from objatlas.categories.cuts import SplitRule, best_cut, resize_cut
 from objatlas.categories.evidence import gather_evidence
+from objatlas.categories.rare import with_rare
 from objatlas.categories.tree import Tree, agglomerate, grow_around
 from objatlas.core.types import Floats, Ints
+from objatlas.numeric.approximate import near_neighbours
+from objatlas.numeric.blocks import MANY_ROWS
 from objatlas.numeric.graph import diffuse, neighbour_graph
 from objatlas.numeric.groups import numbered_by_size
-from objatlas.numeric.nearest import Device, neighbours
+from objatlas.numeric.nearest import Device
 
 # From benchmarks/fit_rules.py, in the order of evidence.MEASURES.
 FIRST_RULE = SplitRule((1.57, -1.93, 5.68, 5.97, -0.45, 4.5, 4.62, 0.0), -8.36)
@@ -35,6 +38,7 @@ class Collection:
     """Points of a `Space`, with what every step of the search needs of them."""
 
     points: Floats
+    neighbours: Ints
     graph: csr_array
     smoothed: Floats
     device: Device
@@ -42,8 +46,9 @@ class Collection:
 
     @classmethod
     def of(cls, points: Floats, device: Device = "cpu", faint: bool = False) -> Self:
-        graph = neighbour_graph(neighbours(points, _NEIGHBOURS, device)[0])
-        return cls(points, graph, diffuse(points, graph, _DIFFUSION_STEPS), device, faint)
+        found = near_neighbours(points, _NEIGHBOURS, device)[0]
+        graph = neighbour_graph(found)
+        return cls(points, found, graph, diffuse(points, graph, _DIFFUSION_STEPS), device, faint)
 
     def first_tree(self) -> Tree:
         return agglomerate(self.smoothed, self.device)
@@ -66,15 +71,18 @@ def find_categories(collection: Collection, count: int | None = None) -> Ints:
     n = len(collection.points)
     if count is not None and count not in range(1, n + 1):
         raise ValueError(f"cannot make {count} categories of {n} distinct items")
-    tree = collection.first_tree()
+    tree = first_tree = collection.first_tree()
     log_odds = FIRST_RULE.log_odds(tree, gather_evidence(tree, collection.points, collection.graph))
     convincing = _CONVINCING_IF_FAINT if collection.faint else _CONVINCING
     if count is None and log_odds.max() < convincing:
-        return np.zeros(n, np.int64)
-    labels = collection.cut(tree, log_odds)
-    for _ in range(REVISIONS):
-        tree, _, log_odds = collection.reconsider(labels)
+        labels = np.zeros(n, np.int64)
+    else:
         labels = collection.cut(tree, log_odds)
+        for _ in range(REVISIONS):
+            tree, _, log_odds = collection.reconsider(labels)
+            labels = collection.cut(tree, log_odds)
+    if count is None and n > MANY_ROWS:
+        labels = with_rare(labels, first_tree, collection.points, collection.graph)
     while count is not None and count != (found := labels.max() + 1):
         # At most doubling keeps to splits that were judged with their neighbours settled.
         tree, nodes, log_odds = collection.reconsider(labels)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from objatlas.core.types import Floats, Ints
+from objatlas.numeric.blocks import MANY_ROWS, over_blocks, spread_rows
 from objatlas.numeric.groups import group_means, unit_rows
 from objatlas.numeric.nearest import nearest, neighbours, winners
 
@@ -15,6 +16,7 @@ CONFIDENCE_WEIGHTS = (1.35, -1.76, 1.84, 0.48)
 _SHRINKAGE = 0.6
 _LEAST_LOOSENESS = 1e-3
 _SETTLING_ROUNDS = 6
+_ENOUGH_FOR_A_MEAN = 1000
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,12 @@ class Classifier:
 
     @classmethod
     def fit(cls, points: Floats, labels: Ints) -> Self:
-        """Labels run from 0 without gaps."""
-        residuals = points - group_means(points, labels)[labels]
-        within = (residuals.T @ residuals / len(points)).astype(np.float64)
+        """Labels run from 0 without gaps. Very many points are represented by a sample."""
+        fair = spread_rows(len(points), MANY_ROWS)
+        shown = np.union1d(fair, _some_of_each(labels)) if len(fair) < len(points) else fair
+        points, labels, fair = points[shown], labels[shown], np.searchsorted(shown, fair)
+        residuals = points[fair] - group_means(points, labels)[labels[fair]]
+        within = (residuals.T @ residuals / len(fair)).astype(np.float64)
         isotropic = (np.trace(within) / len(within) + 1e-9) * np.eye(len(within))
         covariance = (1 - _SHRINKAGE) * within + _SHRINKAGE * isotropic
         whitening = np.linalg.cholesky(np.linalg.inv(covariance)).astype(np.float32)
@@ -37,7 +42,11 @@ class Classifier:
         return cls(whitening, unit_rows(means), np.linalg.norm(means, axis=1).clip(1e-6))
 
     def predict(self, points: Floats) -> Ints:
-        return winners(unit_rows(points @ self.whitening), self.centres)
+        if len(points) <= MANY_ROWS:
+            return winners(unit_rows(points @ self.whitening), self.centres)
+        # The nearest unit centre has the largest product, into which the whitening folds.
+        axes = self.whitening @ self.centres.T
+        return over_blocks(lambda some: (some @ axes).argmax(1), points)
 
     def closeness(self, points: Floats, labels: Ints) -> Floats:
         """Each point's cosine with the centre of its label."""
@@ -46,22 +55,33 @@ class Classifier:
     def clues(self, points: Floats, labels: Ints) -> Floats:
         """(n, 3): how clearly a point prefers its category to the best other, how remote it is
         from the centre, both relative to a usual member, and how isolated the category is."""
+        gaps = np.full(1, np.inf)
+        if len(self.centres) > 1:
+            gaps = neighbours(self.centres, 1)[1][:, 0]
+        return over_blocks(self._clues, points, labels, gaps[labels])
+
+    def _clues(self, points: Floats, labels: Ints, gaps: Floats) -> Floats:
         points, own = unit_rows(points @ self.whitening), self.centres[labels]
         looseness = (1 - self.tightness[labels]).clip(0) + _LEAST_LOOSENESS
         remoteness = (1 - np.einsum("ij,ij->i", points, own)) / looseness
-        margin, isolation = np.ones(len(points)), np.full(len(points), np.inf)
+        margin, isolation = np.ones(len(points)), gaps / 2 / looseness
         if len(self.centres) > 1:
             best, second = nearest(points, self.centres, 2)[0].T
             away = own - self.centres[np.where(best == labels, second, best)]
             usual = self.tightness[labels] * np.einsum("ij,ij->i", own, away)
             margin = np.einsum("ij,ij->i", points, away) / usual.clip(1e-6)
-            isolation = neighbours(self.centres, 1)[1][labels, 0] / 2 / looseness
         logs = np.log([remoteness.clip(0.2, 10), isolation.clip(0.1, 7)])
         return np.column_stack([margin.clip(-1, 1), *logs])
 
     def confidence(self, points: Floats, labels: Ints) -> Floats:
         """The estimated chance that a point is of the same kind as most of its category."""
         return expit(self.clues(points, labels) @ CONFIDENCE_WEIGHTS[:-1] + CONFIDENCE_WEIGHTS[-1])
+
+
+def _some_of_each(labels: Ints) -> Ints:
+    """Every row of a small category, and enough of a large one."""
+    lots = np.random.default_rng(1).random(len(labels))
+    return np.flatnonzero(lots * np.bincount(labels)[labels] < _ENOUGH_FOR_A_MEAN)
 
 
 def settle(points: Floats, labels: Ints) -> Ints:

@@ -5,9 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from objatlas.core.types import Floats, Ints
-from objatlas.numeric.nearest import Device, nearest
+from objatlas.numeric.approximate import near
+from objatlas.numeric.nearest import Device
 
 _CANDIDATES = 4
+_OVERLAP = 6  # Copies lie closer than other neighbours, so fewer cells need to list them.
 _CANDIDATE_DISTANCE = 0.4  # squared, between unit vectors: a cosine of 0.8
 
 
@@ -27,9 +29,9 @@ def find_originals(
     remaining = asking = originals.copy()
     while len(asking):
         k = min(_CANDIDATES + 1, len(remaining))
-        found, distances = nearest(rows(asking), rows(remaining), k, device)
-        near = distances < _CANDIDATE_DISTANCE
-        pairs = np.column_stack([asking[near.nonzero()[0]], remaining[found[near]]])
+        found, distances = near(rows(asking), rows(remaining), k, device, _OVERLAP)
+        close = distances < _CANDIDATE_DISTANCE
+        pairs = np.column_stack([asking[close.nonzero()[0]], remaining[found[close]]])
         grown: set[int] = set()
         for first, later in np.unique(np.sort(pairs), axis=0).tolist():
             free = first != later and originals[first] == first and originals[later] == later

@@ -12,9 +12,11 @@ from scipy.sparse import csr_array
 
 from objatlas.categories.tree import Tree
 from objatlas.core.types import Floats, Ints
+from objatlas.numeric.blocks import MANY_ROWS
 from objatlas.numeric.groups import squared_norms
 
 SMALLEST_SIDE = 4
+_MOST_MEASURED = 1000  # rows of a node, in a large collection
 MEASURES = (
     "separation",
     "crossing",
@@ -42,19 +44,26 @@ def gather_evidence(
     """Measure every split. "Excess size" needs an earlier grouping's sizes, and is 0 without."""
     smaller = tree.children[:, 0]
     nodes = np.flatnonzero((smaller >= 0) & (tree.sizes[smaller] >= SMALLEST_SIDE))
-    points, graph = points[tree.order], graph[tree.order][:, tree.order]
-    total_spread = _spread(points)
+    graph, total_spread = in_tree_order(graph, tree), _spread(points)
+    most = _MOST_MEASURED if len(points) > MANY_ROWS else len(points)
+
+    def sample(run: slice) -> Floats:
+        """Even steps along the tree's order take from every branch its share."""
+        rows = tree.order[run]
+        return points.take(rows[:: -(-len(rows) // most)], 0)
+
     measures = np.zeros((len(nodes), len(MEASURES)))
     for row, node in enumerate(nodes.tolist()):
         whole, small = tree.run(node), tree.run(smaller[node])
         large = slice(small.stop, whole.stop)
-        inside = min(_share_of_edges(graph, side, side) for side in (small, large))
-        contrast = _log_contrast(points[small], points[large])
+        inside = min(share_of_edges(graph, side, side) for side in (small, large))
+        sides = sample(small), sample(large)
+        contrast = log_contrast(*sides)
         measures[row, :-1] = (
-            log(_separation(points[small], points[large])),
-            log(_share_of_edges(graph, small, large) + 0.01),
+            log(_separation(*sides)),
+            log(share_of_edges(graph, small, large) + 0.01),
             min(inside, _COHESIVE),
-            max(log(_spread(points[whole]) / total_spread), _NARROW),
+            max(log(_spread(sample(whole)) / total_spread), _NARROW),
             contrast,
             min(contrast - _FAINT, 0),
             max(contrast - _STARK, 0),
@@ -64,7 +73,13 @@ def gather_evidence(
     return Evidence(nodes, measures)
 
 
-def _log_contrast(a: Floats, b: Floats) -> float:
+def in_tree_order(graph: csr_array, tree: Tree) -> csr_array:
+    rows, places = graph[tree.order], np.empty(len(tree.order), graph.indices.dtype)
+    places[tree.order] = np.arange(len(tree.order))
+    return csr_array((rows.data, places[rows.indices], rows.indptr), graph.shape)
+
+
+def log_contrast(a: Floats, b: Floats) -> float:
     """The squared distance between two groups' means, less its noise, over their own spread."""
     spread_a, spread_b = _spread(a), _spread(b)
     between = np.square(a.mean(0) - b.mean(0)).sum() - spread_a / len(a) - spread_b / len(b)
@@ -77,7 +92,7 @@ def _spread(unit: Floats) -> float:
     return max(float(1 - mean @ mean) * len(unit) / max(len(unit) - 1, 1), 1e-7)
 
 
-def _share_of_edges(graph: csr_array, source: slice, target: slice) -> float:
+def share_of_edges(graph: csr_array, source: slice, target: slice) -> float:
     """Of the edge weight at the source's rows, the share that ends in the target's."""
     edges = slice(graph.indptr[source.start], graph.indptr[source.stop])
     ends, weights = graph.indices[edges], graph.data[edges]

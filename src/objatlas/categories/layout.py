@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from objatlas.core.types import Floats, Ints, Lattice, Mask, Prototypes
+from objatlas.numeric.blocks import over_blocks
 from objatlas.numeric.groups import group_means
 from objatlas.numeric.nearest import Device, winners
 from objatlas.numeric.som import train_som
 
 _MOST_CELLS = 4800
-_TRAINING_ROWS_PER_CELL = 16
+_TRAINING_ROWS_PER_CELL, _MOST_TRAINING_ROWS = 16, 40_000
 _FILLING_ROUNDS = 4
 
 
@@ -29,15 +30,16 @@ def _lattice_for(items: int, categories: int) -> Lattice:
     return Lattice(rows, max(1, round(cells / rows)))
 
 
-def _train(x: Floats, lattice: Lattice, device: Device) -> Floats:
-    sample = x[:: math.ceil(len(x) / (_TRAINING_ROWS_PER_CELL * lattice.units))]
+def _train(x: Floats, labels: Ints, means: Floats, lattice: Lattice, device: Device) -> Floats:
+    step = math.ceil(len(x) / min(_TRAINING_ROWS_PER_CELL * lattice.units, _MOST_TRAINING_ROWS))
+    sample = _drawn_together(x[::step], labels[::step], means)
     centres = train_som(sample, lattice, epochs=30, final_radius=0.35, device=device).centres
     return _fill_gaps(sample, centres, device)
 
 
 def train_map(vectors: Floats, labels: Ints, means: Floats, device: Device = "cpu") -> Prototypes:
     lattice = _lattice_for(len(vectors), len(means))
-    return Prototypes(_train(_drawn_together(vectors, labels, means), lattice, device), lattice)
+    return Prototypes(_train(vectors, labels, means, lattice, device), lattice)
 
 
 def grow_map(
@@ -60,7 +62,7 @@ def grow_map(
         return old
     cols = max(old.lattice.cols, wanted.cols)
     strip = Lattice(math.ceil(homeless.mean() * wanted.units / cols), cols)
-    added = _train(_drawn_together(vectors[homeless], labels[homeless], means), strip, device)
+    added = _train(vectors[homeless], labels[homeless], means, strip, device)
     # A copy of a unit never wins, so old rows are widened with empty cells.
     grid = old.centres.reshape(old.lattice.rows, old.lattice.cols, -1)
     widened = np.pad(grid, ((0, 0), (0, cols - old.lattice.cols), (0, 0)), "edge")
@@ -103,5 +105,9 @@ def place_on_map(
 ) -> list[tuple[int, int]]:
     """Each vector's row and column."""
     assert layout.lattice
-    units = winners(_drawn_together(vectors, labels, means), layout.centres, device)
-    return [divmod(unit, layout.lattice.cols) for unit in units.tolist()]
+
+    def units(some: Floats, own: Ints) -> Ints:
+        return winners(_drawn_together(some, own, means), layout.centres, device)
+
+    cells = [divmod(unit, layout.lattice.cols) for unit in range(len(layout.centres))]
+    return [cells[unit] for unit in over_blocks(units, vectors, labels).tolist()]

@@ -3,8 +3,11 @@
 import numpy as np
 from scipy.special import expit
 
-from objatlas.core.types import Floats
-from objatlas.numeric.nearest import Device, nearest
+from objatlas.core.types import Floats, Ints
+from objatlas.numeric.approximate import near
+from objatlas.numeric.blocks import MANY_ROWS, over_blocks
+from objatlas.numeric.groups import squared_norms
+from objatlas.numeric.nearest import Device
 
 _NEIGHBOURS = 5
 _SAMPLE = 2000
@@ -18,18 +21,32 @@ def belonging(oddness: Floats) -> Floats:
     return expit(2 * (3.4 - oddness))
 
 
-def oddness(vectors: Floats, strangers: Floats | None = None, device: Device = "cpu") -> Floats:
+def oddness(
+    vectors: Floats,
+    strangers: Floats | None = None,
+    device: Device = "cpu",
+    candidates: Ints | None = None,
+) -> Floats:
     """How much further than usual a row lies from its neighbours, in robust deviations.
 
-    It is for the rows of `vectors` themselves, or for `strangers` placed among them.
+    It is for the rows of `vectors` themselves, or for `strangers` placed among them. Among very
+    many rows, each one's `candidates`, its neighbours in some other space, save another search.
     """
     if len(vectors) <= _NEIGHBOURS:
         return np.zeros(len(vectors if strangers is None else strangers))
-    members = vectors if strangers is None else vectors[:: -(-len(vectors) // _SAMPLE)]
-    gaps = nearest(members, vectors, _NEIGHBOURS + 1, device)[1][:, 1:].mean(1)
+
+    def gaps_among(own: Floats, others: Ints) -> Floats:
+        distances = [squared_norms(vectors[column] - own) for column in others.T]
+        return np.sort(distances, 0)[:_NEIGHBOURS].mean(0)
+
+    if candidates is not None and len(vectors) > MANY_ROWS:
+        gaps = over_blocks(gaps_among, vectors, candidates)
+    else:
+        members = vectors if strangers is None else vectors[:: -(-len(vectors) // _SAMPLE)]
+        gaps = near(members, vectors, _NEIGHBOURS + 1, device)[1][:, 1:].mean(1)
     usual = np.median(gaps)
     # In a very even collection, a slightly larger gap must not look extreme.
     deviation = max(1.4826 * np.median(np.abs(gaps - usual)), 0.15 * usual, 1e-30)
     if strangers is not None:
-        gaps = nearest(strangers, vectors, _NEIGHBOURS, device)[1].mean(1)
+        gaps = near(strangers, vectors, _NEIGHBOURS, device)[1].mean(1)
     return (gaps - usual) / deviation

@@ -6,10 +6,12 @@ from typing import Self
 import numpy as np
 
 from objatlas.core.types import Floats, Rows
+from objatlas.numeric.blocks import over_blocks, spread_rows
 from objatlas.numeric.groups import squared_norms, unit_rows
 from objatlas.numeric.pca import Components, principal_components, signal_dimensions
 
 DIMENSIONS = 128
+_MOST_FITTED = 100_000  # rows
 _HEIGHT = 0.7  # of the typical distance from the mean
 
 
@@ -36,6 +38,8 @@ class Space:
 
     @classmethod
     def fit(cls, vectors: Rows) -> Self:
+        if vectors.shape[0] > _MOST_FITTED:
+            vectors = vectors[spread_rows(vectors.shape[0], _MOST_FITTED)]
         count = (
             DIMENSIONS if isinstance(vectors, np.ndarray) else signal_dimensions(vectors.shape[0])
         )
@@ -43,4 +47,4 @@ class Space:
         return cls(components, lift_height(components.project(vectors)))
 
     def embed(self, vectors: Rows) -> Floats:
-        return lift(self.components.project(vectors), self.height)
+        return over_blocks(lambda some: lift(self.components.project(some), self.height), vectors)

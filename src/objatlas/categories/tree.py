@@ -6,12 +6,17 @@ from typing import Self
 import numpy as np
 
 from objatlas.core.types import Floats, Ints, Mask
+from objatlas.numeric.approximate import within_cells
+from objatlas.numeric.blocks import MANY_ROWS, in_threads, over_blocks, spread_rows
 from objatlas.numeric.groups import group_means, group_members, squared_norms
-from objatlas.numeric.nearest import Device
+from objatlas.numeric.nearest import Device, winners
 from objatlas.numeric.ward import ward_merges
 
 _POWER_STEPS = 12
 _SWAP_ROUNDS = 10
+_LEAF_OVERLAP = 4
+
+_Parts = Ints | tuple["_Parts", "_Parts"]  # rows, or their two halves
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,17 @@ class Tree:
 
 
 def agglomerate(smoothed: Floats, device: Device) -> Tree:
-    return Tree.over(np.arange(len(smoothed)), ward_merges(smoothed, device=device))
+    """Ward's tree. Of very many rows a sample found the leaves, and each row joins the nearest.
+
+    Every row still counts in the tree's weights and evidence, so a small category needs only one
+    of its members to be in the sample.
+    """
+    if len(smoothed) <= MANY_ROWS:
+        return Tree.over(np.arange(len(smoothed)), ward_merges(smoothed, device=device))
+    founders = smoothed[spread_rows(len(smoothed), MANY_ROWS)]
+    closest = within_cells(smoothed, founders, 1, device, _LEAF_OVERLAP)[0][:, 0]
+    _, leaves, sizes = np.unique(closest, return_inverse=True, return_counts=True)
+    return Tree.over(leaves, ward_merges(group_means(smoothed, leaves), sizes, device=device))
 
 
 def grow_around(
@@ -73,26 +88,44 @@ def grow_around(
     merges: list[tuple[int, int]] = []
     leaf_count = 0
 
-    def halve(members: Ints, depth: int) -> int:
+    def halved(members: Ints, depth: int = depth) -> _Parts:
+        if depth == 0 or len(members) == 1:
+            return members
+        side = _halves_of(members, points, smoothed)
+        return halved(members[side], depth - 1), halved(members[~side], depth - 1)
+
+    def record(parts: _Parts) -> int:
         """Returns a leaf's number, or the complement of a merge's."""
         nonlocal leaf_count
-        if depth == 0 or len(members) == 1:
-            leaves[members] = leaf_count
+        if not isinstance(parts, tuple):
+            leaves[parts] = leaf_count
             leaf_count += 1
             return leaf_count - 1
-        side = halves(points[members], smoothed[members])
-        merges.append((halve(members[side], depth - 1), halve(members[~side], depth - 1)))
+        merges.append((record(parts[0]), record(parts[1])))
         return ~(len(merges) - 1)
 
     def node_numbers(codes: Ints) -> Ints:
         return np.where(codes < 0, leaf_count + ~codes, codes)
 
-    groups = node_numbers(np.array([halve(members, depth) for members in group_members(labels)]))
+    each = in_threads if len(labels) > MANY_ROWS else map
+    groups = node_numbers(np.array([record(p) for p in each(halved, group_members(labels))]))
     below = node_numbers(np.array(merges, np.int64).reshape(-1, 2))
     weights = np.bincount(labels).astype(float)
     above = ward_merges(group_means(smoothed, labels), weights, device=device)
     renumbered = np.concatenate([groups, leaf_count + len(below) + np.arange(len(above))])
     return Tree.over(leaves, np.concatenate([below, renumbered[above]])), groups.tolist()
+
+
+def _halves_of(members: Ints, points: Floats, smoothed: Floats) -> Mask:
+    """Of very many members, a sample draws the border."""
+    sample = members[spread_rows(len(members), MANY_ROWS)]
+    side = halves(some := points[sample], smoothed[sample])
+    if len(sample) == len(members):
+        return side
+    means = group_means(some, side.astype(np.int64))
+    everyone = over_blocks(lambda rows: winners(points[rows], means), members) == 1
+    everyone[np.searchsorted(members, sample)] = side  # So neither side is empty.
+    return everyone
 
 
 def halves(points: Floats, smoothed: Floats) -> Mask:
@@ -124,7 +157,7 @@ def _two_means(x: Floats, side: Mask) -> Mask:
             break
         first = side.astype(x.dtype) @ x
         means = np.stack([first / int(counts[0]), (total - first) / int(counts[1])])
-        distances = norms[:, None] - 2 * x @ means.T + squared_norms(means)
+        distances = norms[:, None] - 2 * (x @ means.T) + squared_norms(means)
         costs = (
             distances * counts / np.where(np.column_stack([side, ~side]), counts - 1, counts + 1)
         )

@@ -1,19 +1,22 @@
 """Tables: one row per file found, or one per object."""
 
 import csv
+from collections.abc import Sequence
 from dataclasses import fields
+from operator import attrgetter
 from pathlib import Path
 from typing import TextIO
 
 from objatlas.core.errors import UsageError
 from objatlas.export.destination import replacing_export
-from objatlas.pipeline.listing import Item, Listing, Object
+from objatlas.pipeline.listing import Item, Listing, Member, Object
 from objatlas.store.records import printable
 
 COLUMNS = {
     "csv": [field.name for field in fields(Item)],
     "objects-csv": [field.name for field in fields(Object)],
 }
+_AT_ONCE = 4096  # rows
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", " ")
 
 
@@ -37,7 +40,15 @@ def write_csv(listing: Listing, format: str, to: Path | TextIO) -> None:
     columns, rows = COLUMNS[format], listing.items if format == "csv" else listing.objects
     writer = csv.writer(to)
     writer.writerow(columns)
-    writer.writerows([_cell(column, getattr(row, column)) for column in columns] for row in rows)
+    for start in range(0, len(rows), _AT_ONCE):
+        some = rows[start : start + _AT_ONCE]
+        writer.writerows(zip(*(_cells(column, some) for column in columns), strict=True))
+
+
+def _cells(column: str, rows: Sequence[Member]) -> list[object]:
+    values = list(map(attrgetter(column), rows))
+    spelt = {v: _cell(column, v) for v in set(values) if isinstance(v, bool | str)}
+    return list(map(spelt.get, values, values)) if spelt else values
 
 
 def _cell(column: str, value: object) -> object:

@@ -1,6 +1,7 @@
 """One table: a row per picture, object or row of vectors, with its split and its vector."""
 
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
 from objatlas.core.errors import ObjatlasError
@@ -38,9 +39,11 @@ def write_parquet(selection: Selection, to: Path) -> None:
     columns = _COLUMNS | (_OBJECT_COLUMNS if stored.result.object_source else {})
     schema = pa.schema([*columns.items(), ("vector", pa.list_(pa.float32(), length))])
 
-    def cell(member: Member, column: str) -> object:
-        value = selection.split_of(member.path) if column == "split" else getattr(member, column)
-        return printable(value) if isinstance(value, str) else value
+    def cells(some: list[Member], column: str) -> list:
+        if column == "split":
+            return [selection.split_of(member.path) for member in some]
+        values = list(map(attrgetter(column), some))
+        return [v and printable(v) for v in values] if columns[column] == "string" else values
 
     _refuse_other_tables(to)
     step = max(1, _BATCH_BYTES // (4 * length))
@@ -54,7 +57,7 @@ def write_parquet(selection: Selection, to: Path) -> None:
                 members[start : start + step],
                 stored.vectors(keys[start : start + step]),
             )
-            table = {column: [cell(member, column) for member in some] for column in columns}
+            table = {column: cells(some, column) for column in columns}
             flat = pa.array(vectors.ravel(), pa.float32())
             table["vector"] = pa.FixedSizeListArray.from_arrays(flat, length)
             writer.write_table(pa.table(table, schema))

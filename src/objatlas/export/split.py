@@ -3,13 +3,16 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cache
 
+from objatlas.core.bulk import in_bulk
 from objatlas.pipeline.listing import Listing, Member
 from objatlas.store.records import Content
 
 Tally = Counter[int | None]  # members by category
 
 
+@in_bulk()
 def validation_paths(
     listing: Listing, members: Sequence[Member], share: float, seed: int
 ) -> set[str]:
@@ -26,7 +29,8 @@ def validation_paths(
         return hashlib.sha256(b"%d %b" % (seed, first)).digest()
 
     shuffled = sorted(families.values(), key=lot)
-    tallies = [Counter(member.category for member in family) for family in shuffled]
+    tally = cache(Counter)  # Most families are one picture, and share their category's tally.
+    tallies: list[Tally] = [tally(tuple([m.category for m in family])) for family in shuffled]
     return {member.path for place in _stratified(tallies, share) for member in shuffled[place]}
 
 
@@ -38,9 +42,11 @@ def _links(listing: Listing) -> Iterator[tuple[Hashable, Hashable]]:
             yield one.id, one.duplicate_of
     for member in listing.members:
         key = listing.key(member)
-        yield from ((member.path, member.id), (member.id, key))
-        if key in listing.assignments:  # A rejected original has no id.
-            yield key, listing.assignments[key].original
+        if listing.object_source:
+            yield from ((member.path, member.id), (member.id, key))
+        # A rejected original has no id.
+        if (assignment := listing.assignments.get(key)) and assignment.original != key:
+            yield key, assignment.original
 
 
 def _families(listing: Listing) -> dict[Content, Hashable]:
@@ -63,8 +69,8 @@ def _stratified(families: list[Tally], share: float) -> set[int]:
     totals: Tally = Counter()
     holders = defaultdict(list)
     for place, family in enumerate(families):
-        totals.update(family)
-        for category in family:
+        for category, count in family.items():
+            totals[category] += count
             holders[category].append(place)
     taken: Tally = Counter()
     chosen: set[int] = set()
@@ -89,8 +95,9 @@ def _stratified(families: list[Tally], share: float) -> set[int]:
     for place in by_rarity:
         if allowed(place) and fits(place):
             take(place)
-    for place in by_rarity:  # One category may go over its share, if others gain more by it.
-        if place not in chosen and allowed(place) and harm(place) < 0:
+    # One category may go over its share, if others in the family gain more by it.
+    for place in by_rarity:
+        if place not in chosen and len(families[place]) > 1 and allowed(place) and harm(place) < 0:
             take(place)
     most = totals.total() / 2  # No category is worth the larger part of the training set.
     for category in sorted(totals, key=lambda c: (totals[c], holders[c])):

@@ -20,7 +20,7 @@ _LATE_SHARE = 0.1
 def summary_text(folder: Path, result: Result, run: Run | None) -> str:
     items, members, pictures = result.items, result.members, result.has_pictures
     skipped = [item for item in items if item.status == "skipped"]
-    sizes = sorted((category.size for category in result.categories), reverse=True)
+    sizes = sorted(Counter(member.category for member in members).values(), reverse=True)
     listed = ", ".join(map(str, sizes[:_SIZES_LISTED]))
     listed += f", ... {sizes[-1]}" if len(sizes) > _SIZES_LISTED else ""
     outliers, confirmed = result.outliers(), sum(m.label_source == "human" for m in members)

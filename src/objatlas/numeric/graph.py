@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from objatlas.core.types import Floats, Ints
+from objatlas.numeric.blocks import over_blocks
 from objatlas.numeric.groups import unit_rows
 
 
@@ -17,7 +18,11 @@ def neighbour_graph(indices: Ints) -> csr_array:
 
 def diffuse(x: Floats, graph: csr_array, steps: int, stay: float = 0.15) -> Floats:
     """Move each unit row towards its neighbours' mean, which removes what they do not share."""
-    degrees = graph.sum(1).clip(1e-6)[:, None]
+
+    def moved(own: Floats, edges: csr_array) -> Floats:
+        degrees = edges.sum(1).clip(1e-6)[:, None]
+        return unit_rows(stay * own + (1 - stay) * (edges @ x) / degrees)
+
     for _ in range(steps):
-        x = unit_rows(stay * x + (1 - stay) * (graph @ x) / degrees)
+        x = over_blocks(moved, x, graph)
     return x

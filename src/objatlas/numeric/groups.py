@@ -23,6 +23,15 @@ def numbered_by_size(labels: Ints) -> Ints:
     return np.argsort(np.argsort(-sizes, kind="stable"))[inverse]
 
 
+def distinct_rows(x: Floats) -> tuple[Floats, Ints]:
+    """As `np.unique` gives them, with its inverse. Whole rows are compared only to break ties."""
+    _, ranks, counts = np.unique(x[:, 0], return_inverse=True, return_counts=True)
+    tied, keys = counts[ranks] > 1, ranks * len(x)
+    keys[tied] += np.unique(x[tied], axis=0, return_inverse=True)[1].ravel()
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return x[firsts], inverse
+
+
 def squared_norms(x: Floats) -> Floats:
     return np.einsum("ij,ij->i", x, x)
 

@@ -19,8 +19,8 @@ def by_seniority(
 ) -> list[Content]:
     """Of several copies, the original is the one known first, then the largest."""
     ordered = sorted(contents)
-    pixels = dict(zip(ordered, shards.sizes(ordered).prod(1).tolist(), strict=True))
-    return sorted(ordered, key=lambda content: (content not in earlier, -pixels[content]))
+    keys = -shards.sizes(ordered).prod(1), [content not in earlier for content in ordered]
+    return [ordered[i] for i in np.lexsort(keys).tolist()]
 
 
 def originals_of(

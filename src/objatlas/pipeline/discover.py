@@ -21,7 +21,7 @@ from objatlas.pipeline.ingest import ingest_pictures
 from objatlas.pipeline.listing import Listing
 from objatlas.pipeline.marks import Marks
 from objatlas.pipeline.pictures import draw_pictures
-from objatlas.pipeline.result import map_settings, stored_map
+from objatlas.pipeline.result import Result, map_settings, stored_map
 from objatlas.pipeline.scan import Found, scan
 from objatlas.pipeline.vectors import VECTORS_KEY, ingest_vectors, is_vector_file, read_vectors
 from objatlas.store.catalogue import Catalogue
@@ -45,7 +45,9 @@ class Run:
     notes: tuple[str, ...] = ()  # on given boxes or labels that were left out
 
 
-def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, moved: bool) -> Run:
+def run_discovery(
+    source: Path, out: Path, options: Options, *, regroup: bool, moved: bool
+) -> tuple[Run, Result]:
     # Whatever can be refused is refused before the project is touched.
     refuse_foreign(out)
     encoder = marks = None
@@ -113,9 +115,10 @@ def run_discovery(source: Path, out: Path, options: Options, *, regroup: bool, m
             catalogue.set(
                 model=model, encoding=keys[0], grouping=keys[1], revision=secrets.randbits(48)
             )
-        draw_pictures(out, catalogue, (shards, members))
-    gone, regrouped = _count_gone(before.entries, now.entries), bool(before.keys) and not kept
-    return Run(encoded, gone, shards.damaged, regrouped, tuple(notes))
+        gone, regrouped = _count_gone(before.entries, now.entries), bool(before.keys) and not kept
+        del entries, before, now  # The result is read into their memory.
+        result = draw_pictures(out, catalogue, (shards, members))
+    return Run(encoded, gone, shards.damaged, regrouped, tuple(notes)), result
 
 
 def _connect(source: Path, files: list[Found], out: Path, encoder: PictureEncoder) -> "Cluster":
@@ -134,6 +137,8 @@ def _refuse_nothing(source: Path, entries: list[Entry]) -> None:
 
 
 def _count_gone(before: list[Entry], now: list[Entry]) -> int:
+    if not before or before == now:
+        return 0
     paths, contents = {entry.path for entry in now}, {entry.content for entry in now}
     return sum(
         e.content is not None and e.content not in contents and e.path not in paths for e in before
@@ -160,6 +165,8 @@ def _update_grouping(
     Storing words commits, so it comes before every write that belongs to the new result.
     """
     settings, contents = catalogue.settings(), set(now.keys)
+    if keeping and contents and options.recipe != "bof" and contents == set(before.keys):
+        return True  # Nothing is to be done, so the assignments need not be read.
     earlier = catalogue.assignments() if keeping else {}
     if shards.encoding == VECTORS_KEY and contents.isdisjoint(earlier):
         earlier = {}  # The file was replaced, perhaps from another space. Pictures may come back.

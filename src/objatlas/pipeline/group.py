@@ -4,7 +4,7 @@ Items are ordered by their content alone, so no name or order of files can affec
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from objatlas.core.devices import choose_device
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import Options
 from objatlas.core.threads import serial_algebra
-from objatlas.core.types import Ints, Prototypes, Rows
+from objatlas.core.types import Floats, Ints, Prototypes, Rows
 from objatlas.numeric.groups import group_means, numbered_by_size
 from objatlas.pipeline.copies import by_seniority, originals_of
 from objatlas.pipeline.progress import progress_bar
@@ -27,6 +27,8 @@ from objatlas.pipeline.words import Histograms
 from objatlas.store.ledger import GUESSED, Verdict
 from objatlas.store.records import Assignment, Content
 from objatlas.store.shards import Shards
+
+_MOVED_AT_ONCE = 4096
 
 
 @serial_algebra()
@@ -58,7 +60,7 @@ def group(
             lambda first, later: known[later] in (NEW, known[first]),
         )
         distinct, places = np.unique(originals, return_inverse=True)
-        known, rows = known[distinct], vectors[distinct]
+        known, rows = known[distinct], _compacted(vectors, distinct)
         if histograms:
             rows = histograms.histograms([ordered[i] for i in distinct])
         vectors = histograms.vocabulary.compact(rows) if histograms else rows
@@ -69,7 +71,9 @@ def group(
         first_free = max(
             [first_free, *(assignment.category + 1 for assignment in earlier.values())]
         )
-        edited = np.array([verdicts.get(ordered[i], (FREE, GUESSED))[:2] for i in distinct])
+        edited = np.full((len(distinct), 2), (FREE, GUESSED))
+        if verdicts:
+            edited[:] = [verdicts.get(ordered[i], (FREE, GUESSED))[:2] for i in distinct]
         anchors = np.where(edited[:, 1] > GUESSED, edited[:, 0], FREE)
         if is_new.all():
             labels = clusters = first_free + _first_labels(collection, rows, options)
@@ -87,12 +91,13 @@ def group(
         dense = np.unique(labels, return_inverse=True)[1]
         advance()
 
-        odd = oddness(vectors, device=device)
+        odd = oddness(vectors, device=device, candidates=collection.neighbours)
         classifier = Classifier.fit(collection.points, dense)
         confidence = classifier.confidence(collection.points, dense) * belonging(odd)
         if histograms:
             confidence[histograms.vocabulary.are_blank(vectors)] = 0
-        levels = list(_as_text(other_levels(collection, dense), len(dense)))
+        levels = _as_text(other_levels(collection, dense), len(dense))
+        del collection
         advance()
 
         means = group_means(vectors, dense)
@@ -101,24 +106,25 @@ def group(
         else:
             if not earlier_map.centres.size:
                 old = [earlier[ordered[i]] for i in distinct[~is_new]]
-                held = np.array([(a.map_row, a.map_col) for a in old], int).reshape(-1, 2)
-                earlier_map = map_of_cells(earlier_map, held, vectors, dense, means, ~is_new)
+                kept = np.array([(a.map_row, a.map_col) for a in old], int).reshape(-1, 2)
+                earlier_map = map_of_cells(earlier_map, kept, vectors, dense, means, ~is_new)
             layout = grow_map(earlier_map, vectors, dense, means, is_new, device)
         cells = place_on_map(vectors, dense, means, layout, device)
         advance()
 
+    del vectors, rows
     assignments = dict(earlier)
-    for content, original, i in zip(ordered, originals, places, strict=True):
-        label, (row, col) = int(labels[i]), cells[i]
-        fresh = Assignment(
-            label, float(confidence[i]), row, col, content, bool(earlier) and label < first_free
-        )
+    columns = (column[places].tolist() for column in (labels, confidence, odd))
+    for content, number, i, label, sureness, oddity in zip(
+        ordered, originals.tolist(), places.tolist(), *columns, strict=True
+    ):
+        original, place = ordered[number], (sureness, *cells[i])
+        late = bool(earlier) and label < first_free
         # An original comes before its copies, which take its place.
-        copied = assignments.get(ordered[original], fresh)._replace(category=label)
-        placed = earlier.get(content, copied)
-        assignments[content] = placed._replace(
-            original=ordered[original], oddness=float(odd[i]), levels=levels[i]
-        )
+        if held := earlier.get(content) or assignments.get(original):
+            place, late = (held.confidence, held.map_row, held.map_col), held.joined_later
+            label = held.category if content in earlier else label
+        assignments[content] = Assignment(label, *place, original, late, oddity, levels[i])
     return assignments, layout
 
 
@@ -144,7 +150,20 @@ def _first_labels(collection: Collection, rows: Rows, options: Options) -> Ints:
     return numbered_by_size(none_empty(points, labels, count))
 
 
-def _as_text(levels: Mapping[int, Ints], count: int) -> Iterator[str]:
-    columns = {level: labels.tolist() for level, labels in levels.items()}
-    for i in range(count):
-        yield json.dumps({level: labels[i] for level, labels in columns.items()})
+def _as_text(levels: Mapping[int, Ints], count: int) -> list[str]:
+    """Levels are nested, so rows that share the finest share their text."""
+    finest = levels[max(levels)] if levels else np.zeros(count, int)
+    texts = [
+        json.dumps({level: int(labels[row]) for level, labels in levels.items()})
+        for row in np.unique(finest, return_index=True)[1].tolist()
+    ]
+    return [texts[label] for label in finest.tolist()]
+
+
+def _compacted(vectors: Floats, rows: Ints) -> Floats:
+    """`vectors[rows]` for rising rows, in the same memory."""
+    if len(rows) < len(vectors):
+        for start in range(0, len(rows), _MOVED_AT_ONCE):
+            some = rows[start : start + _MOVED_AT_ONCE]
+            vectors[start : start + len(some)] = vectors[some]
+    return vectors[: len(rows)]

@@ -1,10 +1,11 @@
 """Files and their objects, as users see them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal
 
+from objatlas.core.bulk import in_bulk
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import ObjectSource
 from objatlas.core.types import Box
@@ -75,6 +76,7 @@ class Object:
 
 
 Member = Item | Object  # whichever is grouped
+_PLACEMENT = [field.name for field in fields(Item)[3:]]  # An object has these too.
 
 
 class Listing:
@@ -144,9 +146,10 @@ class Listing:
         return NO_OBJECT if looked or self.all_seen(path) else NOT_COVERED
 
     def verdict(self, key: Content, subject: Subject) -> Verdict:
-        if edited := self._edited(subject):
+        if self.ledger.verdicts and (edited := self._edited(subject)):
             return edited
-        return self.assignments[key].category, GUESSED, self.assignments[key].confidence
+        assignment = self.assignments[key]
+        return assignment.category, GUESSED, assignment.confidence
 
     def _edited(self, subject: Subject) -> Verdict | None:
         verdicts = self.ledger.verdicts
@@ -154,8 +157,8 @@ class Listing:
 
     def placed(self, key: Content, subject: Subject) -> Assignment:
         """A box that a person drew was never grouped, and lies where its category does."""
-        if key in self.assignments:
-            return self.assignments[key]
+        if assignment := self.assignments.get(key):
+            return assignment
         category = self.ledger.verdicts[subject][0]
         return Assignment(category, 1.0, *self._heartlands.get(category, (0, 0)), key)
 
@@ -170,28 +173,31 @@ class Listing:
         if self._home:
             return self._home.originals
         originals = {}
-        for path in sorted(self.contents, key=lambda path: (len(path), path), reverse=True):
+        for path in reversed(self.shortest_first()):
             originals[self.contents[path]] = path
-            originals |= {s.key: f"{path}#{n}" for n, s in enumerate(self.sightings(path))}
+            if self.object_source:
+                originals |= {s.key: f"{path}#{n}" for n, s in enumerate(self.sightings(path))}
         return originals
 
-    def _placement(
-        self, key: Content, subject: Subject, id: str, score: float = 1
-    ) -> dict[str, Any]:
+    def shortest_first(self) -> list[str]:
+        return sorted(sorted(self.contents), key=len)
+
+    def _placement(self, key: Content, subject: Subject, id: str, score: float = 1) -> tuple:
+        """The values of `_PLACEMENT`."""
         assignment = self.placed(key, subject)
         category, state, confidence = self.verdict(key, subject)
-        confidence, human = round(confidence, 4), state >= CONFIRMED
-        return {
-            "category": category,
-            "name": self.ledger.name(category),
-            "confidence": confidence,
-            "unsure": self.is_unsure(state, confidence, score),
-            "map_row": assignment.map_row,
-            "map_col": assignment.map_col,
-            "duplicate_of": self._other_than(id, assignment.original),
-            "label_source": "human" if human else "machine",
-            "outlier": assignment.oddness > OUTLIER_ABOVE,
-        }
+        confidence = round(confidence, 4)
+        return (
+            category,
+            self.ledger.name(category),
+            confidence,
+            self.is_unsure(state, confidence, score),
+            assignment.map_row,
+            assignment.map_col,
+            self._other_than(id, assignment.original),
+            "human" if state >= CONFIRMED else "machine",
+            assignment.oddness > OUTLIER_ABOVE,
+        )
 
     def _other_than(self, id: str, original: Content) -> str | None:
         found = self.originals.get(original)
@@ -202,7 +208,7 @@ class Listing:
         if content is None:
             return Item(path, "skipped", reason)
         if not self.object_source and not self.ledger.is_out(content):
-            return Item(path, "ok", **self._placement(content, content, path))
+            return Item(path, "ok", "", *self._placement(content, content, path))
         held = self.findings[content] if self.object_source else self.assignments[content]
         bare = Item(path, "ok", unsure=False, duplicate_of=self._other_than(path, held.original))
         if self.ledger.is_out(content):
@@ -214,22 +220,26 @@ class Listing:
                 bare, reason=reason, label_source="human" if self.all_seen(path) else "machine"
             )
         best = Item(
-            path, "ok", **self._placement(seen[0].key, seen[0].subject, path, seen[0].score)
+            path, "ok", "", *self._placement(seen[0].key, seen[0].subject, path, seen[0].score)
         )
         return replace(best, duplicate_of=bare.duplicate_of)
 
     @cached_property
+    @in_bulk()
     def items(self) -> list[Item]:
         return [self._item(entry) for entry in self.entries]
 
     @cached_property
     def objects(self) -> list[Object]:
+        def described(path: str, number: int, seen: Seen) -> Object:
+            values = self._placement(seen.key, seen.subject, f"{path}#{number}", seen.score)
+            named = dict(zip(_PLACEMENT, values, strict=True))
+            return Object(path, *seen.box, seen.score, number=number, **named)
+
         return [
-            Object(
-                path, *box, score, number=n, **self._placement(key, subject, f"{path}#{n}", score)
-            )
+            described(path, *numbered)
             for path in self.contents
-            for n, (key, box, score, subject, _) in enumerate(self.sightings(path))
+            for numbered in enumerate(self.sightings(path))
         ]
 
     @cached_property

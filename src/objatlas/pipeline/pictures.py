@@ -33,15 +33,15 @@ _DRAWN = (
 )
 
 
-def redraw(folder: Path) -> None:
+def redraw(folder: Path) -> Result:
     with writing(folder, 1) as catalogue:
-        draw_pictures(folder, catalogue)
+        return draw_pictures(folder, catalogue)
 
 
 def draw_pictures(
     folder: Path, catalogue: Catalogue, opened: tuple[Shards, Shards] | None = None
-) -> None:
-    """Draw them all if the result has changed, else only those that are missing.
+) -> Result:
+    """Draw them all if the result has changed, else only those that are missing. Returns it.
 
     `opened` are the shards of the pictures and of the members, if they are checked already.
     """
@@ -93,6 +93,7 @@ def draw_pictures(
         _save(_boxes_sheet(result, stored.pictures), sheets / _BOXES_NAME)
     with catalogue.transaction():
         catalogue.set(drawn=True)
+    return result
 
 
 def _save(picture: Image.Image, path: Path) -> None:

@@ -82,7 +82,7 @@ def _assign(
     defining = founders(labels, np.array(late, bool))
     vectors, strangers = stored.vectors(originals), np.array(list(new.values()))
     space = Space.fit(vectors)
-    classifier = Classifier.fit(space.embed(vectors[defining]), labels[defining])
+    classifier = Classifier.fit(space.embed(vectors)[defining], labels[defining])
     points, odd = space.embed(strangers), oddness(vectors, strangers, device)
     found = classifier.predict(points)
     confidence = classifier.confidence(points, found) * belonging(odd)

@@ -12,11 +12,11 @@ class Index:
 
     def __init__(self, stored: Stored) -> None:
         result = stored.result
-        counts = {
-            p: len(result.sightings(p)) if result.object_source else 1 for p in result.contents
-        }
-        self._paths = [path for path, count in counts.items() if count]
-        self._bounds = np.cumsum([0, *filter(None, counts.values())])
+        self._paths = list(result.contents)
+        self._bounds = np.arange(len(self._paths) + 1)
+        if result.object_source:
+            self._paths = list(filter(result.sightings, self._paths))
+            self._bounds = np.cumsum([0, *(len(result.sightings(p)) for p in self._paths)])
         self._rows = stored.vectors(result.keys)
         # Far from the origin, float32 would lose the differences that decide the ranking.
         self._origin = self._rows.mean(0, np.float64).astype(np.float32)

@@ -2,9 +2,10 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -60,15 +61,17 @@ class Result(Listing):
 
     @cached_property
     def categories(self) -> list[Category]:
-        members: dict[int, list[Member]] = {}
-        for member in sorted(
-            self.members, key=lambda m: -self.verdict(self.key(m), self.subject(m))[2]
-        ):
-            members.setdefault(member.category or 0, []).append(member)
+        members: defaultdict[int, list[Member]] = defaultdict(list)
+        for member in self.members:
+            members[member.category or 0].append(member)
+        for some in members.values():
+            some.sort(key=lambda m: -self.verdict(self.key(m), self.subject(m))[2])
         return [Category(id, self.ledger.name(id), members[id]) for id in sorted(members)]
 
     def latecomers(self) -> int:
         """How many members were put into categories that had been found without them."""
+        if not any(assignment.joined_later for assignment in self.assignments.values()):
+            return 0
         return sum(self.assignment(member).joined_later for member in self.members)
 
     def outliers(self) -> list[Member]:
@@ -77,8 +80,9 @@ class Result(Listing):
 
     def levels(self) -> dict[int, dict[str, int]]:
         levels: dict[int, dict[str, int]] = {0: {}}
+        parsed = cache(json.loads)
         for member in self.members:
             levels[0][member.id] = member.category or 0
-            for level, label in json.loads(self.assignment(member).levels).items():
+            for level, label in parsed(self.assignment(member).levels).items():
                 levels.setdefault(int(level), {})[member.id] = label
         return dict(sorted(levels.items()))

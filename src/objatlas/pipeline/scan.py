@@ -6,6 +6,7 @@ from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
+from objatlas.core.bulk import in_bulk
 from objatlas.core.errors import ObjatlasError
 from objatlas.imaging import formats
 from objatlas.store.folder import is_project
@@ -20,6 +21,7 @@ class Found(NamedTuple):
     reason: str = ""  # why it cannot be read, if that is plain already
 
 
+@in_bulk()
 def scan(source: Path) -> list[Found]:
     """Every picture below the folder, by path. Finding none is an error."""
     if not source.exists():
@@ -49,7 +51,7 @@ def scan(source: Path) -> list[Found]:
         for child in children:
             if child.name.startswith("._"):
                 continue
-            if not os.path.isdir(child):  # noqa: PTH112 (it is False for a link that loops)
+            if not _is_folder(child):
                 found += examine(child, prefix + child.name)
             elif not child.name.startswith(".") and child.name not in _SYSTEM_FOLDERS:
                 (pending.append if child.is_symlink() else pending.appendleft)(
@@ -60,6 +62,14 @@ def scan(source: Path) -> list[Found]:
             f"there are no pictures in {source}: check the path, and that its disk is connected"
         )
     return sorted(found)
+
+
+def _is_folder(child: os.DirEntry[str]) -> bool:
+    """The listing itself says so, except of links."""
+    try:
+        return child.is_dir()
+    except OSError:  # a link that loops
+        return False
 
 
 def examine(child: os.DirEntry[str] | Path, path: str) -> list[Found]:
@@ -77,7 +87,7 @@ def examine(child: os.DirEntry[str] | Path, path: str) -> list[Found]:
                 if not formats.looks_like_picture(file.read(formats.HEADER_BYTES)):
                     return []
     except OSError as error:
-        if not os.path.exists(child) and child.is_symlink():  # noqa: PTH110 (as for isdir)
+        if not os.path.exists(child) and child.is_symlink():  # noqa: PTH110 (links may loop)
             # With no suffix it may be a folder of pictures on a disk that is unplugged.
             reported = named_so or "." not in child.name
             return [Found(path, reason="a link that leads nowhere")] if reported else []

@@ -1,10 +1,12 @@
 """The user's own vectors, from an .npy file."""
 
 import hashlib
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from objatlas.core.bulk import in_bulk
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.types import Floats
 from objatlas.store.records import CONTENT_BYTES, Encoded, Entry
@@ -16,7 +18,8 @@ VECTORS_KEY = '{"recipe": "vectors", "version": 1}'
 _EMBEDDING_DIMENSIONS = 32
 _LARGEST_VALUE = 1e15  # Its square still fits a float32.
 _MOST_DIMENSIONS = 16_384
-_SHARD_BYTES = 64 << 20
+_CHECKED_AT_ONCE = 256  # rows, which then stay in the cache
+_SHARD_BYTES = 16 << 20
 
 
 def is_vector_file(source: Path) -> bool:
@@ -53,10 +56,10 @@ def checked_rows(array: np.ndarray, name: str, normalise: bool = True) -> Floats
     if array.dtype.kind not in "biuf":
         raise ObjatlasError(f"{name} holds {array.dtype} values: it needs real numbers")
     rows = np.empty(array.shape, np.float32)
-    for start in range(0, len(array), 4096):
-        block = np.array(array[start : start + 4096], np.float64, order="C")
-        if len(bad := np.argwhere(~(np.abs(block) <= _LARGEST_VALUE))):
-            row, col = bad[0]
+    for start in range(0, len(array), _CHECKED_AT_ONCE):
+        block = np.array(array[start : start + _CHECKED_AT_ONCE], np.float64, order="C")
+        if not (usable := np.abs(block) <= _LARGEST_VALUE).all():
+            row, col = np.argwhere(~usable)[0]
             value = "NaN" if np.isnan(block[row, col]) else block[row, col]
             raise ObjatlasError(
                 f"{name} has {value} in row {start + row}, column {col}: drop or fill such rows, "
@@ -74,12 +77,12 @@ def vector_entries(rows: Floats) -> list[Entry]:
     ]
 
 
+@in_bulk()
 def ingest_vectors(rows: Floats, shards: Shards) -> tuple[list[Entry], int]:
     """An entry for every row, and how many distinct rows were new."""
     entries = vector_entries(rows)
     new = {e.content: i for i, e in enumerate(entries) if e.content and e.content not in shards}
-    items = [Encoded(content, rows[i]) for content, i in new.items()]
-    per_shard = _SHARD_BYTES // rows[0].nbytes
-    for start in range(0, len(items), per_shard):
-        shards.add(items[start : start + per_shard], "float32")
-    return entries, len(items)
+    items = (Encoded(content, rows[i]) for content, i in new.items())
+    while some := list(islice(items, _SHARD_BYTES // rows[0].nbytes)):
+        shards.add(some, "float32")
+    return entries, len(new)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from objatlas.core.bulk import in_bulk
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.types import Box, Floats, Ints, Mask
 from objatlas.pipeline.overlay import Seen
@@ -48,6 +49,7 @@ class Board:
     grouping gave them.
     """
 
+    @in_bulk()
     def __init__(self, folder: Path, model: str | None = None) -> None:
         with open_catalogue(folder) as catalogue:
             self.result, self.revision = Result(folder, catalogue), catalogue.revision()
@@ -60,7 +62,7 @@ class Board:
         self.numbers: dict[Subject, int] = {}
         self.paths: dict[Content, list[str]] = {}
         self._of_picture: dict[Content, list[int]] = {}
-        for path in sorted(self.result.contents, key=lambda path: (len(path), path)):
+        for path in self.result.shortest_first():
             self.paths.setdefault(self.result.contents[path], []).append(path)
         self.table = np.empty(0, _COLUMNS)
         self.pictures = sorted(self.paths)

@@ -2,18 +2,22 @@
 
 import os
 import sqlite3
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from objatlas.core.bulk import in_bulk
 from objatlas.core.errors import ObjatlasError
 from objatlas.store.ledger import Step
 from objatlas.store.records import Assignment, Content, Entry, Findings, Sighting
 
 CATALOGUE_NAME = "objatlas.sqlite"
 FORMAT_VERSION = 1
+# What os.fsdecode uses, which is slow to call for every row.
+_NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
 # Paths are BLOBs, because a file's name need not be text.
 _SCHEMA = f"""
@@ -61,10 +65,11 @@ class Catalogue:
     def set(self, **settings: object) -> None:
         self._db.executemany("REPLACE INTO settings VALUES (?, ?)", settings.items())
 
+    @in_bulk()
     def hashes(self) -> dict[str, tuple[str, Content]]:
         """By path, the file's signature when it was last read, and its content then."""
         rows = self._db.execute("SELECT path, signature, content FROM hashes")
-        return {os.fsdecode(path): (signature, content) for path, signature, content in rows}
+        return {path.decode(*_NAMES): (signature, content) for path, signature, content in rows}
 
     def add_hashes(self, rows: Iterable[tuple[str, str, Content]]) -> None:
         encoded = ((os.fsencode(path), *rest) for path, *rest in rows)
@@ -79,22 +84,32 @@ class Catalogue:
     def drop_shard(self, name: str) -> None:
         self._db.execute("DELETE FROM shards WHERE name = ?", (name,))
 
+    @in_bulk()
     def entries(self) -> list[Entry]:
         rows = self._db.execute("SELECT path, content, reason FROM entries ORDER BY position")
-        return [Entry(os.fsdecode(path), content, reason) for path, content, reason in rows]
+        return [Entry(path.decode(*_NAMES), content, reason) for path, content, reason in rows]
 
     def replace_entries(self, entries: Iterable[Entry]) -> None:
         self._db.execute("DELETE FROM entries")
         rows = ((i, os.fsencode(path), *rest) for i, (path, *rest) in enumerate(entries))
         self._db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?)", rows)
 
+    @in_bulk()
     def assignments(self) -> dict[Content, Assignment]:
         rows = self._db.execute("SELECT * FROM assignments")
-        return {content: Assignment(*rest) for content, *rest in rows}
+        held = {}
+        for content, category, confidence, row, col, original, late, oddness, levels in rows:
+            # Equal values share their memory.
+            original, levels = content if original == content else original, sys.intern(levels)
+            held[content] = Assignment(
+                category, confidence, row, col, original, late, oddness, levels
+            )
+        return held
 
     def replace_assignments(self, assignments: Mapping[Content, Assignment]) -> None:
         self._db.execute("DELETE FROM assignments")
-        rows = ((content, *assignment) for content, assignment in assignments.items())
+        # In the order of the key, its index is written once.
+        rows = ((content, *assignments[content]) for content in sorted(assignments))
         self._db.executemany("INSERT INTO assignments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def steps(self, after: int = 0) -> list[Step]:

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal, NamedTuple, Self, TypeVar
 
 from objatlas.core.types import Box
@@ -135,6 +136,7 @@ class Ledger:
         return self.names.get(category) or automatic_name(category)
 
 
+@cache
 def automatic_name(category: int) -> str:
     return f"category-{category:03}"
 

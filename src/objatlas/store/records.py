@@ -67,7 +67,7 @@ class Findings(NamedTuple):
 
 def printable(path: str) -> str:
     """A path as valid text: a byte that is not UTF-8 is spelt \\xNN."""
-    return os.fsencode(path).decode("utf-8", "backslashreplace")
+    return path if path.isascii() else os.fsencode(path).decode("utf-8", "backslashreplace")
 
 
 def one_line(path: object) -> str:

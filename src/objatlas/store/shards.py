@@ -2,8 +2,10 @@
 
 import os
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import count, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
+from objatlas.core.bulk import in_bulk
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.types import Floats, Ints
 from objatlas.store.catalogue import Catalogue
@@ -19,11 +22,18 @@ from objatlas.store.records import Columns, Content, Encoded
 
 _FOLDER = "shards"
 _SUFFIX = ".safetensors"
+_CHECKED_AT_ONCE = 1 << 20  # bytes
 _OPEN_AT_ONCE = 8  # Pages of a mapped file count as memory for as long as it is open.
 
 
 def _intact(path: Path, checksum: int) -> bool:
-    return path.is_file() and zlib.crc32(path.read_bytes()) == checksum
+    if not path.is_file():
+        return False
+    found = 0
+    with path.open("rb", buffering=0) as file:
+        while part := file.read(_CHECKED_AT_ONCE):
+            found = zlib.crc32(part, found)
+    return found == checksum
 
 
 class Written(NamedTuple):
@@ -90,23 +100,26 @@ class ShardReader:
         return self._gather("sizes", contents)
 
     def _gather(self, column: str, contents: Sequence[Content]) -> np.ndarray:
-        wanted: dict[str, list[tuple[int, int]]] = {}
-        for position, content in enumerate(contents):
-            name, row = self._place(content)
-            wanted.setdefault(name, []).append((position, row))
+        wanted: defaultdict[str, list[int]] = defaultdict(list)
+        for position, (name, row) in enumerate(map(self._place, contents)):
+            wanted[name] += position, row
         gathered = np.empty(0)
         for name, pairs in wanted.items():
-            stored = self._open(name).get_tensor(column)
+            positions, rows = np.array(pairs).reshape(-1, 2).T
+            first, last = int(rows.min()), int(rows.max())
+            with safe_open(self._folder / name, "numpy") as shard:
+                whole = shard.get_slice(column)
+                empty = 0 in whole.get_shape()  # which safetensors cannot cut
+                stored = (shard.get_tensor(column) if empty else whole)[first : last + 1]
             if not gathered.size:
                 gathered = np.empty((len(contents), stored.shape[1]), stored.dtype)
-            positions, rows = np.array(pairs).T
-            gathered[positions] = stored[rows]
+            gathered[positions] = stored[rows - first]
         return gathered
 
     def _place(self, content: Content) -> tuple[str, int]:
-        if content not in self._places:
+        if not (place := self._places.get(content)):
             raise self._needs_repair()
-        return self._places[content]
+        return place
 
     def thumbnail(self, content: Content) -> bytes:
         return self._runs(content, "offsets", ["thumbnails"])["thumbnails"].tobytes()
@@ -130,6 +143,7 @@ class Shards(ShardReader):
     that its content is computed again. Without it, one is an error.
     """
 
+    @in_bulk()
     def __init__(
         self, project: Path, catalogue: Catalogue, encoding: str, *, repair: bool = False
     ) -> None:
@@ -140,9 +154,8 @@ class Shards(ShardReader):
             if key != encoding:
                 continue
             if _intact(self._folder / name, checksum):
-                self._index(
-                    name, [row.tobytes() for row in self._open(name).get_tensor("contents")]
-                )
+                contents = self._open(name).get_tensor("contents")
+                self._index(name, contents.view(f"V{contents.shape[1]}").ravel().tolist())
             elif repair:
                 self.damaged += 1
                 with catalogue.transaction():
@@ -153,7 +166,7 @@ class Shards(ShardReader):
             self._sweep()
 
     def _index(self, name: str, contents: list[Content]) -> None:
-        self._places.update((content, (name, row)) for row, content in enumerate(contents))
+        self._places.update(zip(contents, zip(repeat(name), count()), strict=False))
 
     def _sweep(self) -> None:
         """Delete what a killed run wrote but never recorded."""
