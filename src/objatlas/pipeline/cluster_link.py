@@ -1,5 +1,7 @@
 """The connection to a Dask scheduler. Every way in which it fails ends in a clear error."""
 
+import asyncio
+import logging
 import time
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
@@ -8,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from objatlas.core.errors import ObjatlasError, UsageError
-from objatlas.core.threads import Item, Result
+from objatlas.core.threads import Item, Result, thread_pool
 from objatlas.pipeline.cluster_worker import refuse_other_version
 
 CONNECT_SECONDS = 5.0
@@ -17,6 +19,16 @@ STARTING_SECONDS, REPLACING_SECONDS = 15.0, 120.0
 _TASKS_PER_WORKER = 2  # One runs while the other travels.
 _WATCH_SECONDS = 1.0
 _RESUME = "then run the same command again, which carries on from here"
+
+
+async def _greet(address: str) -> None:
+    """Dask's client would wait for ever on a port that accepts a connection and says nothing."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    async with asyncio.timeout(CONNECT_SECONDS):
+        comm = await connect(address, **Security().get_connection_args("client"))
+        await comm.close()
 
 
 class Link:
@@ -29,13 +41,15 @@ class Link:
             ) from error
         self.address = address
         try:
+            with thread_pool(1) as aside:  # A notebook's own thread has an event loop already.
+                aside.submit(asyncio.run, _greet(address)).result()
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except ValueError as error:
             raise UsageError(f"{address!r} is not a scheduler's address ({error})") from error
         except Exception as error:  # Whatever else listens there may answer anything.
             raise ObjatlasError(
-                f"cannot reach a Dask scheduler at {address} ({error}): check the address, and "
-                "that dask scheduler runs there"
+                f"cannot reach a Dask scheduler at {address} ({str(error) or 'no answer'}): check "
+                "the address, and that dask scheduler runs there"
             ) from error
         self._executor: Executor = self._client.get_executor(pure=False)
         try:
@@ -47,7 +61,13 @@ class Link:
 
     def close(self) -> None:
         """The scheduler then drops the tasks that have not started."""
-        self._client.close()
+        # A client that is closed while it seeks a lost scheduler logs a long traceback.
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            self._client.close()
+        finally:
+            log.disabled = was_disabled
 
     def _lost(self) -> ObjatlasError:
         return ObjatlasError(f"lost the scheduler at {self.address}: start it again, {_RESUME}")
