@@ -45,10 +45,11 @@ class Modes:
         return np.exp(terms - log_sum(terms, 0))
 
     def _by_mode(self, looks: Floats) -> Floats:
-        """(modes, n) logs of share times density."""
-        precisions = 1 / self.variances
-        constants = np.log(2 * np.pi * self.variances) + self.means**2 * precisions
-        terms = (self.means * precisions).astype(looks.dtype) @ looks.T
+        """(modes, n) logs of share times density. Last dimensions that `looks` lack are ignored."""
+        means, variances = self.means[:, : looks.shape[1]], self.variances[:, : looks.shape[1]]
+        precisions = 1 / variances
+        constants = np.log(2 * np.pi * variances) + means**2 * precisions
+        terms = (means * precisions).astype(looks.dtype) @ looks.T
         terms -= (precisions / 2).astype(looks.dtype) @ (looks * looks).T
         terms += (np.log(self.shares) - constants.sum(1) / 2).astype(looks.dtype)[:, None]
         return terms

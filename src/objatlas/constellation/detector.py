@@ -1,7 +1,7 @@
 """A learnt model of one object, which says whether and where a picture holds it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from objatlas.constellation.candidates import Candidates
 from objatlas.constellation.clutter import Clutter
 from objatlas.constellation.model import Constellation
-from objatlas.constellation.projection import Projection
+from objatlas.constellation.projection import COLOUR_DIMENSIONS, Projection
 from objatlas.constellation.regions import Regions, Scene, unit_length
 from objatlas.constellation.search import Effort
 from objatlas.core.boxes import clipped_box
@@ -55,8 +55,11 @@ class Detector:
     def detect(self, pixels: Pixels, size: tuple[int, int] | None = None) -> Sighted:
         """`size` is the picture's own width and height, if `pixels` have been shrunk from it."""
         size = size or (pixels.shape[1], pixels.shape[0])
-        regions = Scene.of(pixels, self.design, size).regions(self.templates)
-        evidence = self.clutter.weigh(candidates_of([regions], self.projection))
+        scene = Scene.of(pixels, self.design, size)
+        candidates = candidates_of([scene.regions(self.templates)], self.projection)
+        if self.design.colour and scene.is_grey:  # Its colours are unknown, rather than wrong.
+            candidates = replace(candidates, looks=candidates.looks[:, :-COLOUR_DIMENSIONS])
+        evidence = self.clutter.weigh(candidates)
         reading = self.constellation.read(evidence, Effort())
         [places] = self.constellation.places(evidence, reading)
         return sighted(float(reading.scores[0]), reading.best[0], places, size)

@@ -41,6 +41,8 @@ def learn(
     """
     design, templates = scenes[0].design, NO_TEMPLATES
     rng = np.random.default_rng(design.seed)
+    if not design.paper:  # Clutter has no left or right, and its model needs all it can get.
+        grounds = [*grounds, *(scene.mirrored() for scene in grounds)]
     if design.model == "weber":
         from objatlas.constellation.vocabulary import learn_templates  # It imports torch.
 

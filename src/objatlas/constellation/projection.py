@@ -11,7 +11,7 @@ from objatlas.core.constellating import Design
 from objatlas.core.types import Floats
 from objatlas.numeric.pca import principal_components
 
-_COLOUR_DIMENSIONS = 4
+COLOUR_DIMENSIONS = 4
 # So that what hardly varies, such as the colour of grey pictures, is not blown up into evidence.
 _LEAST_VARIANCE, _LEAST_COLOUR_VARIANCE = 1e-4, 0.25
 
@@ -28,7 +28,7 @@ class Projection:
         )
         axes = block_diag(
             _whitening(grey, design.dimensions, _LEAST_VARIANCE),
-            _whitening(colour, _COLOUR_DIMENSIONS, _LEAST_COLOUR_VARIANCE),
+            _whitening(colour, COLOUR_DIMENSIONS, _LEAST_COLOUR_VARIANCE),
         )
         return cls(descriptors.mean(0), axes.astype(np.float32))
 

@@ -68,6 +68,13 @@ class Scene:
         detail = grey - blurred(grey, _SURROUND)
         return 128 + _EVEN_CONTRAST * detail / (blurred(abs(detail), _SURROUND) + _NOISE)
 
+    @property
+    def is_grey(self) -> bool:
+        return bool(np.ptp(self.pixels, axis=2).mean() < 1)
+
+    def mirrored(self) -> "Scene":
+        return Scene(np.ascontiguousarray(self.pixels[:, ::-1]), self.design)
+
     def interest_patches(self) -> Floats:
         """Those at Förstner's points, from which Weber's templates are learnt."""
         points = forstner_points(self.grey, _INTEREST_POINTS, PATCH_SIDE / 2)

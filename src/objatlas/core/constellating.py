@@ -1,7 +1,7 @@
 """The options of constellation models."""
 
 from dataclasses import dataclass, field, fields, replace
-from typing import Literal
+from typing import Any, Literal
 
 from objatlas.core.errors import UsageError
 from objatlas.core.options import Running
@@ -26,7 +26,7 @@ class Design:
     resolution: int = 200
     appearance: Appearance = "sift"
     dimensions: int = 32
-    colour: bool = False
+    colour: bool = True
     modes: int = 2
     occlusion: Occlusion = "independent"
     shape: Invariance = "scale"
@@ -34,14 +34,15 @@ class Design:
     seed: int = 0
 
 
-_WEBER = Design(model="weber", parts=5, resolution=100, shape="translation", starts=2)
+_WEBER = Design(model="weber", parts=5, resolution=100, shape="translation", starts=3)
+_AS_PAPERS: dict[str, Any] = {"paper": True, "colour": False, "modes": 1}
 _DESIGNS = {
     ("fergus", False): Design(),
     ("fergus", True): Design(
-        paper=True, detector="kadir-brady", regions=30, appearance="patch", dimensions=15, modes=1
+        detector="kadir-brady", regions=30, appearance="patch", dimensions=15, **_AS_PAPERS
     ),
     ("weber", False): _WEBER,
-    ("weber", True): replace(_WEBER, paper=True, appearance="none", modes=1, starts=4),
+    ("weber", True): replace(_WEBER, resolution=70, appearance="none", starts=4, **_AS_PAPERS),
 }
 
 
@@ -69,13 +70,13 @@ class Learning(Detecting):
     regions: int | None = None
     """For fergus: how many of a picture's may be parts; by default 200, or the paper's 30."""
     resolution: int | None = None
-    """Pictures get the area of a square of this side; by default 200, or 100 for weber."""
+    """Pictures get the area of this side squared; by default 200, or for weber 100 (paper: 70)."""
     appearance: Appearance | None = None
     """What describes a part's look; by default sift. The papers have patch, and weber none."""
     dimensions: int | None = None
     """How many principal components of that are kept; by default 32, or the paper's 15."""
-    colour: bool = False
-    """A part's colours count too."""
+    colour: bool | None = None
+    """Whether a part's colours count; by default they do, unless most pictures are grey."""
     modes: int | None = None
     """How many looks each part may have; by default 2, or the papers' 1."""
     occlusion: Occlusion = "independent"
@@ -86,7 +87,7 @@ class Learning(Detecting):
     Each includes the ones before it. With none, the parts' positions do not count.
     """
     starts: int | None = None
-    """How many models are learnt, of which the best is kept; by default 4, or 2 for weber."""
+    """How many models are learnt, of which the best is kept; by default 4, or 3 for weber."""
     seed: int = 0
     """Seeds the starts."""
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from objatlas.experiments.constellation_trials import Trials
+from objatlas.experiments.constellation_trials import Outcome, Trials
 from objatlas.experiments.report import Cell, Report
 from objatlas.pipeline.progress import progress_bar
 
@@ -25,7 +25,7 @@ _FERGUS_CHANGES: dict[str, dict[str, Any]] = {
     "Kadir-Brady regions": {"detector": "kadir-brady"},
     "30 regions": {"regions": 30},
     "Patches for SIFT": {"appearance": "patch", "dimensions": 15},
-    "Colour too": {"colour": True},
+    "No colour": {"colour": False},
     "One look for each part": {"modes": 1},
     "Joint occlusion": {"occlusion": "joint"},
     "Affine shape": {"shape": "affine"},
@@ -36,12 +36,16 @@ _MEASURE = "Equal-error accuracy"
 def tables(model: str, trials: Trials) -> Iterator[Report]:
     quick, title = trials.options.quick, f"{model.title()} et al."
     splits, classes = range(1 if quick else _SPLITS), CLASSES[: 1 if quick else None]
-    changes = _CHANGES | (_FERGUS_CHANGES if model == "fergus" else {})
+    changes = (
+        {"Default": {"every_start": True}}
+        | _CHANGES
+        | (_FERGUS_CHANGES if model == "fergus" else {})
+    )
     counts = _PARTS[model][: 2 if quick else None]
     total = len(splits) * (2 * len(classes) + 2) + len(classes) * (len(changes) + len(counts))
     with progress_bar(title, total, trials.options.progress) as advance:
 
-        def run(name: str, split: int = 0, **settings: Any) -> Any:
+        def run(name: str, split: int = 0, **settings: Any) -> Outcome:
             outcome = trials.run(name, split, model=model, **settings)
             advance()
             return outcome
@@ -50,24 +54,24 @@ def tables(model: str, trials: Trials) -> Iterator[Report]:
         for paper, form in ((False, "Default"), (True, "The paper's configuration")):
             for name in (*classes, "clutter"):
                 folder = f"{model}-{name}" * (not paper and name != "clutter")
-                runs = [run(name, s, paper=paper, draw=folder * (s == 0)) for s in splits]
+                runs = [
+                    run(name, s, paper=paper, draw=folder * (s == 0), every_start=s == 0)
+                    for s in splits
+                ]
                 chosen = [one.accuracies[0] for one in runs]
                 main.cells.append(Cell(form, name, "", chosen, _PUBLISHED[model].get(name)))
                 others = {
                     "At the model's own threshold": [one.at_threshold for one in runs],
-                    "Deviation over starts": [float(np.std(one.accuracies)) for one in runs],
+                    "Deviation over starts, on the first split": [
+                        float(np.std(runs[0].accuracies))
+                    ],
                 }
                 main.cells.extend(Cell(form, name, panel, own) for panel, own in others.items())
         yield main
         note = "One change at a time from the default, on the first split."
         varied = Report(f"{model}-changes", f"{title}: changes", "class", _MEASURE, [note])
-        for row, change in {"Default": {}, **changes}.items():
-            runs = [
-                (run if change else trials.run)(n, 0, **change or {"model": model}) for n in classes
-            ]
-            varied.cells.extend(
-                Cell(row, n, "", r.accuracies[:1]) for n, r in zip(classes, runs, strict=True)
-            )
+        for row, change in changes.items():
+            varied.cells.extend(Cell(row, n, "", run(n, **change).accuracies[:1]) for n in classes)
         yield varied
         cells = [Cell(n, p, "", run(n, parts=p).accuracies[:1]) for n in classes for p in counts]
         yield Report(

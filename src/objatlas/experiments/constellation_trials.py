@@ -10,12 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from objatlas.constellation.detector import Detector, candidates_of
-from objatlas.constellation.regions import Scene
-from objatlas.constellation.search import Effort
+from objatlas.constellation.detector import Detector
 from objatlas.core.constellating import Learning
 from objatlas.core.options import Reproducing
-from objatlas.core.types import Pixels
+from objatlas.core.types import Floats, Pixels
 from objatlas.experiments import single_classes
 from objatlas.metrics.presence import Roc
 from objatlas.pipeline import detection_pictures
@@ -53,19 +51,28 @@ class Trials:
         pictures = (pixels for sample in self.samples.values() for pixels in sample.pictures)
         return sha256(b"".join(pixels.tobytes() for pixels in pictures)).hexdigest()
 
-    def run(self, name: str, split: int, shift: str = "", draw: str = "", **design: Any) -> Outcome:
+    def run(
+        self,
+        name: str,
+        split: int,
+        shift: str = "",
+        draw: str = "",
+        every_start: bool = False,
+        **design: Any,
+    ) -> Outcome:
         """`shift` moves and rescales the "test" pictures, or "all". `draw` names a folder."""
         running = {"workers": self.options.workers, "progress": False}
         design = {"starts": 1, **design} if self.options.quick else design
         seed = self.options.seed + split
         options = Learning(**design, **running, seed=seed)  # type: ignore[arg-type]
-        key = json.dumps([_VERSION, self.digest, name, shift, asdict(options.design)])
+        key = json.dumps([_VERSION, self.digest, name, shift, every_start, asdict(options.design)])
         kept = self._to / "work" / f"{sha256(key.encode()).hexdigest()[:16]}.json"
         if kept.exists() and (not draw or (self._to / draw).exists()):
             return Outcome(**json.loads(kept.read_bytes()))
         learning, testing = self._halves(name, seed, shift)
         learnt = learn_detector(Source(learning[0], options), Source(learning[1], options), options)
-        present, absent = (_scores(learnt.detectors, some, options) for some in testing)
+        scored = learnt.detectors[: None if every_start else 1]
+        present, absent = (_scores(scored, some, options) for some in testing)
         threshold = learnt.detectors[0].threshold
         outcome = Outcome(
             [Roc.of(*both).equal_error_accuracy for both in zip(present, absent, strict=True)],
@@ -99,14 +106,7 @@ class Trials:
         return halves
 
 
-def _scores(detectors: Sequence[Detector], pictures: list[Pixels], options: Learning) -> np.ndarray:
-    """(detectors, pictures). Fergus's starts share their regions, and Weber's do not."""
+def _scores(detectors: Sequence[Detector], pictures: list[Pixels], options: Learning) -> Floats:
+    """(detectors, pictures)."""
     with working(options) as pool:
-        if detectors[0].design.model == "weber":
-            return np.array([[s.score for s in pool.map(d.detect, pictures)] for d in detectors])
-        first = detectors[0]
-        regions = list(pool.map(lambda pixels: Scene.of(pixels, first.design).regions(), pictures))
-        evidence = first.clutter.weigh(candidates_of(regions, first.projection))
-        return np.array(
-            [*pool.map(lambda d: d.constellation.read(evidence, Effort()).scores, detectors)]
-        )
+        return np.array([[s.score for s in pool.map(d.detect, pictures)] for d in detectors])

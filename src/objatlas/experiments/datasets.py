@@ -116,7 +116,9 @@ def contours(pictures: DataSet, data: Path) -> dict[str, Floats]:
         return folder.name == "Annotations" and any(folder.glob("*/annotation_*.mat"))
 
     beside = pictures.folder.with_name("Annotations")
-    folder = beside if holds_them(beside) else find_folder(data, holds_them, "Caltech-101's Annotations")
+    folder = (
+        beside if holds_them(beside) else find_folder(data, holds_them, "Caltech-101's Annotations")
+    )
     outlines = {}
     for path in pictures.paths:
         file = annotation_file(folder, path)

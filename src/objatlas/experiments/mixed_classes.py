@@ -8,6 +8,7 @@ from typing import SupportsFloat
 
 import numpy as np
 
+from objatlas.constellation.pruning import count_hypotheses
 from objatlas.constellation.sorting import GIST_DIMENSIONS, RECIPE, classes_of, learn_sorter
 from objatlas.core.constellating import Detecting
 from objatlas.core.types import Ints
@@ -71,6 +72,9 @@ def audet(trials: Trials) -> Iterator[Report]:
                     ("For each picture", "hypotheses scored"): np.mean(
                         [one.scored for one in results]
                     ),
+                    ("For each picture", "log10 of all hypotheses"): np.log10(
+                        np.mean([count_hypotheses(one.segments, RECIPE.parts) for one in described])
+                    ),
                     ("Seconds", "learning and sorting"): seconds,
                 }
                 for key, value in measured.items():
@@ -79,6 +83,7 @@ def audet(trials: Trials) -> Iterator[Report]:
     cells = [Cell(row, column, panel, own) for (row, panel, column), own in values.items()]
     notes = [
         f"{len(truth)} pictures of {', '.join(CLASSES)}, over {len(seeds)} seeds.",
-        "Hypotheses are the whole and partial ones that the search scores for all four classes.",
+        "The search scores whole and partial hypotheses, for all the classes.",
+        "All hypotheses are those of one class with every part present, which it stands in for.",
     ]
     yield Report("audet", "Audet's proposal", "", "Each panel's measure", notes, cells, False)

@@ -32,7 +32,3 @@ class Roc(NamedTuple):
             [self.thresholds[1:2] + 1, self.thresholds[1:], self.thresholds[-1:]]
         )
         return float(np.interp(1, self.hits + self.false_alarms, (steps[:-1] + steps[1:]) / 2))
-
-    @property
-    def area(self) -> float:
-        return float(np.trapezoid(self.hits, self.false_alarms))

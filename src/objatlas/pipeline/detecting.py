@@ -6,10 +6,11 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from objatlas.constellation.detector import Detector
@@ -142,6 +143,11 @@ def learn_detector(pictures: Source, background: Source | None, options: Learnin
                 f"{LEAST_PICTURES}, and if possible 50 or more"
             )
     present, absent = ([some[content] for content in sorted(some)] for some in (scenes, grounds))
+    # Otherwise, being grey or not would be learnt as the mark of the object.
+    greys = [np.mean([scene.is_grey for scene in some]) for some in (present, absent) if some]
+    if options.colour is None and max(greys) > 0.5:
+        design = replace(options.design, colour=False)
+        present, absent = ([Scene(s.pixels, design) for s in some] for some in (present, absent))
     with working(options) as pool, progress_bar("Learning parts", 1, options.progress) as advance:
         learnt = learn(present, absent, _threshold, pool.map)
         advance()

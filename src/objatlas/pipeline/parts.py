@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from objatlas import segmentation
 from objatlas.constellation.candidates import EVERYWHERE
+from objatlas.constellation.founding import TEMPERATURE
 from objatlas.constellation.packing import pack_sorter, unpack_sorter
 from objatlas.constellation.pruning import prune
 from objatlas.constellation.regions import SIFT_LENGTH, Regions, Scene, unit_length
@@ -22,7 +23,6 @@ from objatlas.store.shards import Shards
 
 COLUMNS = "places", "descriptors", "segments"
 MOST_EXAMPLES = 1000
-_DOUBT = 3.0  # in nats, from an object's log likelihood ratio to its score
 
 
 def part_columns(pixels: Pixels, size: tuple[int, int], segments: str) -> Columns:
@@ -66,7 +66,7 @@ class PartChooser:
     def cuts(self, content: Content, columns: Columns, size: tuple[int, int]) -> list[Cut]:
         """A picture in which no part is found is boxed whole, with a low score."""
         [(sighted, vector, _)] = self._sorter.sort([pruned(columns)], [size])
-        score = float(expit(sighted.score / _DOUBT))
+        score = float(expit(sighted.score / TEMPERATURE))
         return [Cut(score, sighted.box or (0, 0, *size), vector=vector)]
 
     def vector(self, columns: Columns, size: tuple[int, int], box: Box) -> Floats:
