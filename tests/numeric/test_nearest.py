@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
+from objatlas.core.devices import Affine
 from objatlas.numeric.nearest import nearest, neighbours
 
 
@@ -53,3 +54,22 @@ def test_a_row_is_never_its_own_neighbour():
 def test_bad_input_is_named(x, k, cause):
     with pytest.raises(ValueError, match=cause):
         nearest(np.array(x), np.eye(2), k)
+
+
+def test_a_block_that_memory_cannot_hold_is_halved(monkeypatch):
+    x = np.random.default_rng(0).normal(size=(3000, 8))
+    expected, multiply, tried, room = nearest(x, x[:500], 3), Affine.__call__, [], 100
+
+    def cramped(self, rows):
+        tried.append(len(rows))
+        if len(rows) > room:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return multiply(self, rows)
+
+    monkeypatch.setattr(Affine, "__call__", cramped)
+    np.testing.assert_array_equal(nearest(x, x[:500], 3), expected)
+    assert max(tried) > room
+    assert sum(rows for rows in tried if rows <= room) == len(x)
+    room = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        nearest(x, x[:500])

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from objatlas.core.devices import Affine
+from objatlas.core.devices import Affine, is_out_of_memory
 from objatlas.core.threads import serial_kernels, standing_pool
 from objatlas.core.types import Floats, Ints
 
@@ -31,17 +31,33 @@ def origin_for(x: Floats) -> Floats | float:
 
 
 def _by_blocks(x: torch.Tensor, cost: int, work: Callable[[slice], object]) -> None:
-    """Call `work` on runs of rows, each of which takes `cost` numbers of memory."""
+    """Call `work` on runs of rows, each of which takes `cost` numbers of memory.
+
+    A run that the device's memory cannot hold is halved, and so are all later ones.
+    """
     rows = max(_FEWEST_ROWS, (_CPU_BLOCK if x.is_cpu else _GPU_BLOCK) // cost)
     if x.is_cpu and len(x) * cost > _WORTH_SHARING:  # An even number of equal runs shares out best.
         rows = math.ceil(len(x) / (2 * math.ceil(len(x) / (2 * rows))))
     blocks = [slice(start, start + rows) for start in range(0, len(x), rows)]
+
+    def within_memory(block: slice) -> None:
+        nonlocal rows
+        start, stop = block.start, min(block.stop, len(x))
+        while count := min(rows, stop - start):
+            try:
+                work(slice(start, start + count))
+                start += count
+            except RuntimeError as error:
+                if count == 1 or not is_out_of_memory(error):
+                    raise
+                rows = count // 2
+
     with serial_kernels() as threads:
         if x.is_cpu and len(blocks) > 1 and threads > 1:
-            list(standing_pool(threads).map(work, blocks))
+            list(standing_pool(threads).map(within_memory, blocks))
         else:
             for block in blocks:
-                work(block)
+                within_memory(block)
 
 
 @serial_kernels()
