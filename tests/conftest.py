@@ -1,4 +1,5 @@
 import os
+import sys
 from functools import partial
 
 import pytest
@@ -29,6 +30,19 @@ def default_model():
         if os.environ.get("CI"):
             raise
         pytest.skip(str(error))
+
+
+@pytest.fixture
+def many_means(monkeypatch):
+    """Sets how many rows count as very many, so that a quick test takes their path."""
+    import objatlas.pipeline.group  # noqa: F401 (and with it, every module that asks)
+
+    def lower(rows):
+        for name, module in list(sys.modules.items()):
+            if name.startswith("objatlas.") and "MANY_ROWS" in vars(module):
+                monkeypatch.setattr(module, "MANY_ROWS", rows)
+
+    return lower
 
 
 @pytest.fixture

@@ -14,10 +14,10 @@ from objatlas.numeric.blocks import over_blocks, spread_rows
 from objatlas.numeric.groups import group_means, group_members, squared_norms, unit_rows
 
 _FEWEST, _LEAST_SHARE, _MOST_SHARE = 8, 0.0003, 0.01
-_INSULAR = 0.8  # the share of its edges that stay inside
+_INSULAR = 0.7  # the share of its edges that stay inside
 # An island that lies the same way from the collection's mean as some category, by this cosine, is
 # probably a variety of it. Each case has a least log contrast, and a most rows between, per member.
-_KINDRED, _IF_KINDRED, _IF_FOREIGN = 0.7, (1.5, 0.5), (-0.8, 1.5)
+_KINDRED, _IF_KINDRED, _IF_FOREIGN = 0.65, (1.5, 0.5), (-0.8, 1.5)
 _BETWEEN = 0.4, 0.7
 _SHORE_STEPS = 3
 _MOST_COMPARED = 2000
@@ -27,31 +27,45 @@ def with_rare(labels: Ints, tree: Tree, points: Floats, graph: csr_array) -> Int
     """The labels, with a new one for each island that is unlike every category."""
     labels, members, means = labels.copy(), group_members(labels), group_means(points, labels)
     usual, middle = len(members), np.average(means, 0, np.bincount(labels))
+
+    def means_without(rows: Ints) -> Floats:
+        """A small category may owe much of its mean to the very rows that are to leave it."""
+        rest = means.copy()
+        for c in np.unique(labels[rows]).tolist():
+            leaving = points[rows[labels[rows] == c]]
+            rest[c] -= (leaving - means[c]).sum(0) / max(len(members[c]) - len(leaving), 1)
+        return rest
+
+    def stands_apart(rows: Ints, mean: Floats, host: int) -> bool:
+        rest = means_without(rows)
+        kinship = (unit_rows(rest - middle) @ unit_rows(mean[None] - middle)[0]).max()
+        least_contrast, most_between = _IF_KINDRED if kinship > _KINDRED else _IF_FOREIGN
+        for c in dict.fromkeys((int(squared_norms(rest - mean).argmin()), host)):
+            sample = np.setdiff1d(members[c][spread_rows(len(members[c]), _MOST_COMPARED)], rows)
+            if (
+                not len(sample)
+                or log_contrast(points[rows], points[sample]) < least_contrast
+                or _count_between(points, members[c], rest[c], mean) > most_between * len(rows)
+            ):
+                return False
+        return True
+
     islands = [(rows, points[rows].mean(0)) for rows in _islands(tree, graph)]
     # Two kinds together lie nearer to the rest than either alone, so each is tried before them.
     islands.sort(key=lambda island: -squared_norms(means - island[1]).min())
     for rows, mean in islands:
         host = int(np.bincount(labels[rows]).argmax())
-        if labels[rows].max() >= usual or 2 * len(rows) > len(members[host]):
-            continue
-        closest = int(squared_norms(means - mean).argmin())
-        sample = members[closest][spread_rows(len(members[closest]), _MOST_COMPARED)]
-        contrast = log_contrast(points[rows], points[sample])
-        kinship = (unit_rows(means - middle) @ unit_rows(mean[None] - middle)[0]).max()
-        least_contrast, most_between = _IF_KINDRED if kinship > _KINDRED else _IF_FOREIGN
-        if contrast < least_contrast or any(
-            _count_between(points, members[c], means[c], mean) > most_between * len(rows)
-            for c in {host, closest}
-        ):
+        is_free = labels[rows].max() < usual and 2 * len(rows) <= len(members[host])
+        if not (is_free and stands_apart(rows, mean, host)):
             continue
         rows = _with_shore(rows, graph, labels < usual)
         left = {c: np.setdiff1d(members[c], rows) for c in np.unique(labels[rows]).tolist()}
         if min(map(len, left.values())) >= _FEWEST:
-            for category, rest in left.items():
-                members[category] = rest
+            means = np.vstack([means_without(rows), points[rows].mean(0)])
+            for category, staying in left.items():
+                members[category] = staying
             labels[rows] = len(members)
             members.append(rows)
-            means = np.vstack([means, mean])
     return labels
 
 

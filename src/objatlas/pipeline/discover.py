@@ -164,8 +164,8 @@ def _update_grouping(
 
     Storing words commits, so it comes before every write that belongs to the new result.
     """
-    settings, contents = catalogue.settings(), set(now.keys)
-    if keeping and contents and options.recipe != "bof" and contents == set(before.keys):
+    settings, contents, former = catalogue.settings(), set(now.keys), set(before.keys)
+    if keeping and contents and options.recipe != "bof" and contents == former:
         return True  # Nothing is to be done, so the assignments need not be read.
     earlier = catalogue.assignments() if keeping else {}
     if shards.encoding == VECTORS_KEY and contents.isdisjoint(earlier):
@@ -184,7 +184,7 @@ def _update_grouping(
                 folder, catalogue, shards, sorted(contents), options, cluster
             )
         shards.damaged += histograms.words.shards.damaged
-    if contents and (not earlier or contents != set(before.keys)):
+    if contents and (not earlier or contents != former):
         from objatlas.pipeline.group import group  # Only now is torch worth its import time.
 
         earlier_map = stored_map(settings) if earlier else None
@@ -197,7 +197,15 @@ def _update_grouping(
             now.entries, {}, now.findings, now.object_source, ledger
         ).verdicts_by_key()
         assignments, layout = group(
-            contents, shards, histograms, options, earlier, earlier_map, verdicts, ledger.first_free
+            contents,
+            shards,
+            histograms,
+            options,
+            earlier,
+            earlier_map,
+            verdicts,
+            ledger.first_free,
+            former,
         )
         catalogue.replace_assignments(assignments)
         catalogue.set(drawn=False, grouped_at=grouped_at, **map_settings(layout))

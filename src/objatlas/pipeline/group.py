@@ -4,7 +4,7 @@ Items are ordered by their content alone, so no name or order of files can affec
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import Options
 from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Floats, Ints, Prototypes, Rows
+from objatlas.numeric.blocks import MANY_ROWS
 from objatlas.numeric.groups import group_means, numbered_by_size
 from objatlas.pipeline.copies import by_seniority, originals_of
 from objatlas.pipeline.progress import progress_bar
@@ -41,11 +42,13 @@ def group(
     earlier_map: Prototypes | None,
     verdicts: Mapping[Content, Verdict],
     first_free: int,
+    compared: Container[Content],
 ) -> tuple[dict[Content, Assignment], Prototypes]:
     """Assign all contents. Those in `earlier` keep their category, confidence and cell.
 
     An earlier map with no weights is from another space, and gets them from its members.
-    `verdicts` are from people's edits, which use no category from `first_free` up.
+    `verdicts` are from people's edits, which use no category from `first_free` up. `compared` is
+    what the last grouping held.
     """
     device = choose_device(options.device)
     with progress_bar("Finding categories", 4, options.progress) as advance:
@@ -53,11 +56,7 @@ def group(
         known = np.array([earlier[c].category if c in earlier else NEW for c in ordered])
         vectors = shards.vectors(ordered)
         originals = originals_of(
-            ordered,
-            vectors,
-            shards,
-            device,
-            lambda first, later: known[later] in (NEW, known[first]),
+            ordered, vectors, shards, device, _may_copy(ordered, known, earlier, compared)
         )
         distinct, places = np.unique(originals, return_inverse=True)
         known, rows = known[distinct], _compacted(vectors, distinct)
@@ -126,6 +125,22 @@ def group(
             label = held.category if content in earlier else label
         assignments[content] = Assignment(label, *place, original, late, oddity, levels[i])
     return assignments, layout
+
+
+def _may_copy(
+    ordered: list[Content],
+    known: Ints,
+    earlier: Mapping[Content, Assignment],
+    compared: Container[Content],
+) -> Callable[[int, int], bool]:
+    """A copy shares its original's category. In a large collection, pictures that the last grouping
+    told apart are not compared again, which would take longer than all the rest."""
+    apart = np.zeros(len(ordered), bool)
+    if len(ordered) > MANY_ROWS and earlier:
+        apart[:] = [c in compared and c in earlier and earlier[c].original == c for c in ordered]
+    return lambda first, later: (
+        known[later] in (NEW, known[first]) and not (apart[first] and apart[later])
+    )
 
 
 def _first_labels(collection: Collection, rows: Rows, options: Options) -> Ints:
