@@ -1,28 +1,21 @@
 """The atlas on 100,000 pictures, in Chromium: the first view, zooming, and edits.
 
-Encoding so many would take hours, so their vectors are drawn around Caltech-101's, whose
-thumbnails they take. Everything from the grouping on is the product's own.
+Encoding so many would take an hour, so they are composed, and their vectors are drawn.
 """
 
-import hashlib
-import json
 import os
 import shutil
 import time
-import urllib.request
-from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
-from common import discover_cached, folders
+from common import ask, folders
+from large_inputs import Real
+from large_project import large_project
 from playwright.sync_api import sync_playwright
 
 import objatlas
-from objatlas.experiments import datasets
-from objatlas.numeric.groups import unit_rows
-from objatlas.store.records import Encoded, Entry
 
-COUNT = 100_000
+COUNT, SIDE = 100_000, 128
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 FIRST_VIEW = """async () => {
   const times = [];
@@ -45,40 +38,6 @@ ZOOM = """async () => {
   }
   return gaps;
 }"""
-
-
-def large_project(data: Path, work: Path) -> Path:
-    if (out := work / "large.atlas").exists():
-        return out
-    caltech = datasets.caltech101(data)
-    real = discover_cached([caltech.folder / path for path in caltech.paths], work)
-    vectors, stored, rng = real.vectors(), real._stored, np.random.default_rng(0)
-
-    def ingest(source, files, encoder, catalogue, shards, cluster):
-        entries = [
-            Entry(f"{n // 1000}/{n}.jpg", hashlib.sha256(b"%d" % n).digest()[:16])
-            for n in range(COUNT)
-        ]
-        for start in range(0, COUNT, 250):
-            rows = rng.integers(len(vectors), size=250)
-            drawn = unit_rows(vectors[rows] + rng.normal(0, 0.03, (250, vectors.shape[1])))
-            thumbnails = [stored.thumbnail(stored.result.keys[row]) for row in rows]
-            made = zip(entries[start:], drawn, thumbnails, strict=False)
-            shards.add(
-                [Encoded(entry.content, *rest, 300, 200) for entry, *rest in made], "float32"
-            )
-        return entries, COUNT
-
-    with patch("objatlas.pipeline.discover.ingest_pictures", ingest):
-        return objatlas.discover(real.source, out, progress=False).path
-
-
-def ask(url: str, body: dict | None = None) -> tuple[float, dict]:
-    data = body and json.dumps(body).encode()
-    request, start = urllib.request.Request(url, data, {"X-Objatlas": "1"}), time.perf_counter()
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
-        answer = json.load(response)
-    return 1000 * (time.perf_counter() - start), answer
 
 
 def in_the_browser(url: str) -> None:
@@ -122,7 +81,8 @@ def edits(url: str) -> None:
 if __name__ == "__main__":
     arguments = folders(__doc__).parse_args()
     shutil.rmtree(copy := arguments.work / "edited.atlas", ignore_errors=True)
-    shutil.copytree(large_project(arguments.data, arguments.work), copy)
+    real = Real.load(arguments.data, arguments.work)
+    shutil.copytree(large_project(real, COUNT, SIDE, arguments.work), copy)
     os.sync()  # or writing the copy out would slow what is timed
     started = time.perf_counter()
     with objatlas.open(copy).serve(0) as atlas:

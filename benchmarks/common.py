@@ -1,13 +1,16 @@
 """What the benchmarks share."""
 
 import argparse
+import json
 import os
 import platform
 import shutil
 import subprocess
 import sys
 import time
+import urllib.request
 from pathlib import Path
+from resource import struct_rusage
 from typing import NamedTuple
 
 import numpy as np
@@ -55,5 +58,17 @@ def run_process(*arguments: object) -> Measured:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{arguments} ended with status {status}")
-    unit = 1 if platform.system() == "Darwin" else 1024
-    return Measured(time.perf_counter() - start, usage.ru_maxrss * unit / 1e6)
+    return Measured(time.perf_counter() - start, megabytes(usage))
+
+
+def megabytes(usage: struct_rusage) -> float:
+    return usage.ru_maxrss * (1 if platform.system() == "Darwin" else 1024) / 1e6
+
+
+def ask(url: str, body: dict | None = None) -> tuple[float, dict]:
+    data = body and json.dumps(body).encode()
+    headers = {"X-Objatlas": "1", "Content-Type": "application/json"}
+    request, start = urllib.request.Request(url, data, headers), time.perf_counter()
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+        answer = json.load(response)
+    return 1000 * (time.perf_counter() - start), answer

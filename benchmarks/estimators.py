@@ -7,12 +7,11 @@ from functools import partial
 import notebook_recipe
 import numpy as np
 from accuracy import accuracy
-from common import folders, our_vectors
+from common import folders
 from evoc import EVoC
+from large_inputs import Real
 from sklearn.cluster import KMeans
 from sklearn.neighbors import NearestNeighbors
-from suite import all_paths, build_suite
-from training_sets import enlarge, make_pools
 
 import objatlas
 from objatlas.numeric.map_quality import quantisation_error
@@ -57,20 +56,14 @@ def race(x: np.ndarray, truth: np.ndarray, words: int) -> None:
 
 def main() -> None:
     arguments = folders(__doc__).parse_args()
-    suite = build_suite(arguments.data, arguments.work)
-    vectors = our_vectors(all_paths(suite), arguments.work)
-    caltech = next(collection for collection in suite if collection.name == "caltech101")
-    real = np.array([vectors[path] for path in caltech.paths])
+    real = Real.load(arguments.data, arguments.work)
     print("Warming up")
-    race(real, np.array(caltech.labels), 10)
+    race(real.vectors, real.labels, 10)
     print("Real vectors")
-    race(real, np.array(caltech.labels), 100)
+    race(real.vectors, real.labels, 100)
     print("Vectors drawn round real ones")
-    pool, rng = make_pools(suite, vectors)["caltech"][:60], np.random.default_rng(0)
-    foreign = np.concatenate([x - x.mean(0) for x in pool])
-    drawn = np.concatenate([enlarge(x, 1000, foreign, rng) for x in pool]).astype(np.float32)
-    order = rng.permutation(len(drawn))
-    race(drawn[order], order // 1000, 1000)
+    drawn = real.draw(60_000, rare_classes=0)
+    race(drawn.vectors, drawn.labels, 1000)
 
 
 if __name__ == "__main__":

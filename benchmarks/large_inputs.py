@@ -18,7 +18,7 @@ RARE_CLASSES, RARE_SHARE = 20, 0.0005
 _MIXED, _CONCENTRATION = 6, 0.5
 _OWN, _POOLED = 0.55, 0.55  # of a class's deviation
 _BLOCK = 2000
-_TILE, _PER_FOLDER = 48, 1000
+_PER_FOLDER = 1000
 
 
 @dataclass(frozen=True)
@@ -87,16 +87,16 @@ class Real:
             np.savez(truth, labels=drawn.labels, parents=drawn.parents, rare=drawn.rare)
         return rows, Drawn(np.load(rows, "r"), **np.load(truth))
 
-    def compose(self, parents: np.ndarray, seed: int = 0) -> Iterator[tuple[str, bytes]]:
-        """Small, distinct JPEG files and their paths: part of each parent, with a random piece of
+    def compose(self, parents: np.ndarray, side: int, seed: int = 0) -> Iterator[tuple[str, bytes]]:
+        """Distinct, square JPEG files and their paths: part of each parent, with a random piece of
         another picture laid over it."""
-        rng, side, piece = np.random.default_rng(seed), _TILE * 4 // 3, _TILE // 3
-        small = np.array([_small(path, side) for path in self.paths])
+        rng, piece = np.random.default_rng(seed), side // 3
+        small = np.array([_small(path, side + piece) for path in self.paths])
         others = rng.integers(len(small), size=len(parents)).tolist()
-        places = rng.integers(side - _TILE + 1, size=(len(parents), 6)).tolist()
+        places = rng.integers(piece + 1, size=(len(parents), 6)).tolist()
         for number, (parent, other) in enumerate(zip(parents.tolist(), others, strict=True)):
             top, left, y, x, v, u = places[number]
-            pixels = small[parent, top : top + _TILE, left : left + _TILE].copy()
+            pixels = small[parent, top : top + side, left : left + side].copy()
             cut = small[other, 3 * v : 3 * v + piece, 3 * u : 3 * u + piece]
             pixels[2 * y : 2 * y + piece, 2 * x : 2 * x + piece] = cut
             # Two plain backgrounds could give the same pixels twice, but not the same comment.

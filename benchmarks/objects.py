@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 from common import discover_cached, folders, link_folder, run_process
+from large_inputs import Real
 from PIL import Image
 from scipy.io import loadmat
 from scipy.ndimage import binary_dilation
@@ -137,11 +138,9 @@ class Bench:
             print(f"one picture, {name}: {seconds:.2f} s")
         show("the command", run_process("-m", "objatlas", "search", project.path, query))
 
-        rng, real = np.random.default_rng(0), project.vectors()
-        rows = real[rng.integers(len(real), size=100_000)]
-        rows += 0.03 * rng.standard_normal(rows.shape, np.float32)
-        np.save(self.work / "many.npy", rows)
-        many = objatlas.discover(self.work / "many.npy", self.work / "many.atlas", progress=False)
+        real = project.vectors()
+        rows = Real.load(self.caltech.folder, self.work).drawn_file(100_000, self.work)[0]
+        many = objatlas.discover(rows, rows.with_suffix(".atlas"), progress=False)
         peer = NearestNeighbors(n_neighbors=10).fit(many.vectors())
         print(f"100,000 vectors, first query: {median_time(many.search, real[:1]):.2f} s")
         ours = median_time(many.search, real[:50])

@@ -2,7 +2,6 @@
 
 import shutil
 
-import numpy as np
 import pytest
 from makers import blobs, placements, project_of_vectors
 from PIL import Image
