@@ -100,6 +100,8 @@ def test_places_are_in_the_full_size_upright_picture(face, tmp_path):
     large = small.resize((6 * SIZE[0], 6 * SIZE[1])).rotate(90, expand=True)
     large.save(tmp_path / "b.jpg", exif=exif, quality=95)
     a, b = face.detect(tmp_path, progress=False)
+    assert face.detect([tmp_path / "b.jpg"], tmp_path / "out", progress=False)[0].box == b.box
+    assert [file.name for file in (tmp_path / "out/detections").iterdir()] == ["0.jpg"]
     assert np.array(b.box) / 6 == pytest.approx(a.box, abs=4)
 
 

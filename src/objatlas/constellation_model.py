@@ -9,10 +9,15 @@ from objatlas.constellation.packing import MOST_BYTES, pack_detector, unpack_det
 from objatlas.core.constellating import Design, Detecting, Learning
 from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.types import Floats
-from objatlas.pipeline.detecting import Detection, Pictures, Source, detect, learn_detector
+from objatlas.pipeline.detecting import (
+    Detection,
+    PathLike,
+    Pictures,
+    Source,
+    detect,
+    learn_detector,
+)
 from objatlas.store.files import written_whole
-
-PathLike = str | os.PathLike[str]
 
 
 def _path(path: PathLike) -> Path:
@@ -22,7 +27,7 @@ def _path(path: PathLike) -> Path:
 class ConstellationModel:
     """An object's parts and their arrangement. `learn` and `load` make one.
 
-    Pictures are a folder, one file, or a list of arrays.
+    Pictures are a folder, one file, or a list of files or arrays.
     """
 
     def __init__(self, detector: Detector) -> None:

@@ -56,8 +56,11 @@ class Detector:
         """`size` is the picture's own width and height, if `pixels` have been shrunk from it."""
         size = size or (pixels.shape[1], pixels.shape[0])
         scene = Scene.of(pixels, self.design, size)
-        candidates = candidates_of([scene.regions(self.templates)], self.projection)
-        if self.design.colour and scene.is_grey:  # Its colours are unknown, rather than wrong.
+        return self.detect_among(scene.regions(self.templates), scene.is_grey, size)
+
+    def detect_among(self, regions: Regions, grey: bool, size: tuple[int, int]) -> Sighted:
+        candidates = candidates_of([regions], self.projection)
+        if self.design.colour and grey:  # Its colours are unknown, rather than wrong.
             candidates = replace(candidates, looks=candidates.looks[:, :-COLOUR_DIMENSIONS])
         evidence = self.clutter.weigh(candidates)
         reading = self.constellation.read(evidence, Effort())

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from objatlas.constellation.clutter import Evidence
-from objatlas.constellation.mixture import LEARNING, fit_one
+from objatlas.constellation.mixture import GLANCING, LEARNING, fit_one
 from objatlas.constellation.model import Constellation
 from objatlas.constellation.proposals import Proposal, aligned, are_apart, propose
 from objatlas.constellation.shape import Shape
@@ -17,7 +17,7 @@ from objatlas.numeric.em import Fit
 
 Judge = Callable[[Fit[Constellation]], float]
 
-_SHORT_RUN, _LONG_RUN, _REPLACED = 3, 30, 2
+_SHORT_RUN, _LONG_RUN, _REPLACED = 3, 12, 2
 _SPREAD = np.array([0.45, 0.45, 0.3])  # of a new part's x, y and log size
 _ROUGHLY = np.array([1.5, 1.5, 0.5])
 _APART, _ROOM = 1.6, 0.5  # in radii: between parts; and more for a new part, which will move
@@ -76,7 +76,7 @@ class Grower:
 
     def _proposals(self, model: Constellation) -> Iterator[Proposal]:
         evidence, taken, room = self.evidence, model.shape.mean, model.apart + _ROOM
-        reading = model.read(evidence, LEARNING)
+        reading = model.read(evidence, GLANCING)
         places = aligned(model, evidence, reading)
         beliefs = (reading.best >= 0).any(1) * expit(reading.scores) + 1e-9
         weights = beliefs[evidence.candidates.owners] * are_apart(places, taken, room)
@@ -94,4 +94,4 @@ class Grower:
         if self.design.modes > 1:
             looks = tuple(look.split(self.design.modes, self.rng) for look in looks)
         model = replace(model, looks=looks, joint=self.design.occlusion == "joint")
-        return fit_one(model, self.evidence, _LONG_RUN)
+        return fit_one(model, self.evidence, _LONG_RUN, LEARNING)

@@ -97,7 +97,7 @@ def _from_each_start(
 
     fits = sorted(each(grow, range(design.starts)), key=lambda f: (-len(f.model), -judge(f)))
     if fitting is not positives:
-        fits = [fit_one(fit.model, positives, 10) for fit in fits]
+        fits = [fit_one(fit.model, positives, 10, LEARNING) for fit in fits]
     return [fit.model for fit in fits]
 
 

@@ -14,6 +14,7 @@ from objatlas.numeric.em import Fit, fit_em
 
 Map = Callable[..., Iterator]  # `map`, or an executor's
 LEARNING = Effort(keep=8, margin=4.0, budget=100_000)
+GLANCING = Effort(keep=2, margin=2.0, budget=30_000)  # while parts are still being chosen
 _TOLERANCE = 0.03  # in nats for each picture
 
 
@@ -51,6 +52,9 @@ def fit_mixture(
     return fit_em([start], expect, maximise, iterations, tolerance)
 
 
-def fit_one(start: Constellation, evidence: Evidence, iterations: int) -> Fit[Constellation]:
-    fit = fit_mixture(Mixture((start,), np.ones(1)), evidence.of_kinds(start.kinds), iterations)
+def fit_one(
+    start: Constellation, evidence: Evidence, iterations: int, effort: Effort = GLANCING
+) -> Fit[Constellation]:
+    evidence = evidence.of_kinds(start.kinds)
+    fit = fit_mixture(Mixture((start,), np.ones(1)), evidence, iterations, effort)
     return Fit(fit.model.members[0], fit.history)

@@ -90,7 +90,7 @@ def _search(
         for first in range(parts):
             for landmark in orders[first]:
                 log_zoom = scaling * (sizes[first] - places[landmark, 2])
-                _fill_bounds(bounds, first, bests + 2 * log_zoom, peaks, priors)
+                _fill_bounds(bounds, first, bests, 2 * log_zoom, peaks, priors)
                 totals[first + 1], patterns[first + 1] = merits[first, landmark], 1 << first
                 if totals[first + 1] + bounds[first + 1, 1 << first] <= wanted or work > budget:
                     continue
@@ -149,7 +149,9 @@ def _search(
 
 
 @kernel
-def _fill_bounds(bounds: Floats, first: int, bests: Floats, peaks: Floats, priors: Floats) -> None:
+def _fill_bounds(
+    bounds: Floats, first: int, bests: Floats, stretch: float, peaks: Floats, priors: Floats
+) -> None:
     """At [p, pattern], the most that parts from p on can add, for patterns that start at `first`.
 
     It is as if each part's best candidate lay just where the shape wants it.
@@ -160,7 +162,7 @@ def _fill_bounds(bounds: Floats, first: int, bests: Floats, peaks: Floats, prior
     for p in range(parts - 1, first, -1):
         for pattern in range(1 << first, 1 << p, 2 << first):
             fuller = pattern | (1 << p)
-            with_part = bests[p] + peaks[fuller] + bounds[p + 1, fuller]
+            with_part = bests[p] + stretch + peaks[fuller] + bounds[p + 1, fuller]
             bounds[p, pattern] = max(bounds[p + 1, pattern], with_part)
 
 

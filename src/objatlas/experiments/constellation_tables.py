@@ -36,11 +36,7 @@ _MEASURE = "Equal-error accuracy"
 def tables(model: str, trials: Trials) -> Iterator[Report]:
     quick, title = trials.options.quick, f"{model.title()} et al."
     splits, classes = range(1 if quick else _SPLITS), CLASSES[: 1 if quick else None]
-    changes = (
-        {"Default": {"every_start": True}}
-        | _CHANGES
-        | (_FERGUS_CHANGES if model == "fergus" else {})
-    )
+    changes = {"Default": {}} | _CHANGES | (_FERGUS_CHANGES if model == "fergus" else {})
     counts = _PARTS[model][: 2 if quick else None]
     total = len(splits) * (2 * len(classes) + 2) + len(classes) * (len(changes) + len(counts))
     with progress_bar(title, total, trials.options.progress) as advance:
@@ -68,12 +64,23 @@ def tables(model: str, trials: Trials) -> Iterator[Report]:
                 }
                 main.cells.extend(Cell(form, name, panel, own) for panel, own in others.items())
         yield main
-        note = "One change at a time from the default, on the first split."
+        note = "One change at a time from the default, on the first split and from one start."
         varied = Report(f"{model}-changes", f"{title}: changes", "class", _MEASURE, [note])
         for row, change in changes.items():
-            varied.cells.extend(Cell(row, n, "", run(n, **change).accuracies[:1]) for n in classes)
+            varied.cells.extend(
+                Cell(row, n, "", run(n, starts=1, **change).accuracies[:1]) for n in classes
+            )
         yield varied
-        cells = [Cell(n, p, "", run(n, parts=p).accuracies[:1]) for n in classes for p in counts]
+        cells = [
+            Cell(n, p, "", run(n, starts=1, parts=p).accuracies[:1])
+            for n in classes
+            for p in counts
+        ]
         yield Report(
-            f"{model}-parts", f"{title}: parts", "parts", _MEASURE, ["On the first split."], cells
+            f"{model}-parts",
+            f"{title}: parts",
+            "parts",
+            _MEASURE,
+            ["On the first split, from one start."],
+            cells,
         )

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from objatlas.constellation.detector import Detector
+from objatlas.constellation.regions import Scene
 from objatlas.core.constellating import Learning
 from objatlas.core.options import Reproducing
 from objatlas.core.types import Floats, Pixels
@@ -107,6 +108,14 @@ class Trials:
 
 
 def _scores(detectors: Sequence[Detector], pictures: list[Pixels], options: Learning) -> Floats:
-    """(detectors, pictures)."""
+    """(detectors, pictures). Fergus's starts share their regions."""
+
+    def score(pixels: Pixels) -> list[float]:
+        if detectors[0].design.model == "weber":
+            return [detector.detect(pixels).score for detector in detectors]
+        scene = Scene.of(pixels, detectors[0].design)
+        seen = scene.regions(), scene.is_grey, (pixels.shape[1], pixels.shape[0])
+        return [detector.detect_among(*seen).score for detector in detectors]
+
     with working(options) as pool:
-        return np.array([[s.score for s in pool.map(d.detect, pictures)] for d in detectors])
+        return np.array([*pool.map(score, pictures)]).T

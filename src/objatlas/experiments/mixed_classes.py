@@ -23,7 +23,7 @@ from objatlas.pipeline.detecting import working
 from objatlas.pipeline.parts import part_columns, pruned
 from objatlas.pipeline.progress import progress_bar
 
-_REPEATS = 3
+_REPEATS = 2
 _ROWS = {"none": "Without segments", "gmrf": "With segments"}
 
 
@@ -42,19 +42,19 @@ def audet(trials: Trials) -> Iterator[Report]:
         progress_bar("Sorting", len(_ROWS) * len(seeds), options.progress) as advance,
     ):
         for segments, row in _ROWS.items():
-            start = time.perf_counter()
+            start = time.process_time()
             describe = partial(part_columns, size=SIZE, segments=segments)
             described = [pruned(columns) for columns in pool.map(describe, pictures)]
-            values[row, "Seconds", "regions and segments"] = [time.perf_counter() - start]
+            values[row, "CPU seconds", "regions and segments"] = [time.process_time() - start]
             for seed in seeds:
                 # The classes' order must not reach the method.
                 order = np.random.default_rng(seed).permutation(len(truth))
                 learn = partial(
                     learn_sorter, [described[i] for i in order], replace(RECIPE, seed=seed)
                 )
-                start = time.perf_counter()
+                start = time.process_time()
                 results = learn(len(CLASSES), pool.map).sort(described, [SIZE] * len(truth))
-                seconds = time.perf_counter() - start
+                seconds = time.process_time() - start
                 free = learn(None, pool.map).sort(described, [SIZE] * len(truth))
                 given, chosen = (np.array([one.vector for one in some]) for some in (results, free))
                 gists = given[:, -GIST_DIMENSIONS:]
@@ -75,7 +75,7 @@ def audet(trials: Trials) -> Iterator[Report]:
                     ("For each picture", "log10 of all hypotheses"): np.log10(
                         np.mean([count_hypotheses(one.segments, RECIPE.parts) for one in described])
                     ),
-                    ("Seconds", "learning and sorting"): seconds,
+                    ("CPU seconds", "learning and sorting"): seconds,
                 }
                 for key, value in measured.items():
                     values.setdefault((row, *key), []).append(float(value))

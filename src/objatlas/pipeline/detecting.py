@@ -28,7 +28,8 @@ from objatlas.pipeline.scan import Found, scan
 from objatlas.segmentation.images import checked_pixels
 from objatlas.store.records import Content, content_of_bytes, counted, one_line
 
-Pictures = str | os.PathLike[str] | Sequence[ArrayLike]  # a folder, one file, or images
+PathLike = str | os.PathLike[str]
+Pictures = PathLike | Sequence[PathLike | ArrayLike]  # a folder, one file, or a list
 Result = TypeVar("Result")
 
 MOST_PICTURES = 500  # to learn from, of either kind
@@ -47,7 +48,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Detection:
-    path: str  # below the folder; for arrays, the number
+    path: str  # below the folder, or as listed; for an array, its number
     score: float  # the log of how much likelier the picture is with the object than without
     present: bool
     parts: list[Part]  # of the best hypothesis, even if the object is absent; none if none is found
@@ -60,13 +61,14 @@ class Source:
 
     def __init__(self, pictures: Pictures, options: Detecting) -> None:
         self._options, self._whole_folder = options, False
-        self._arrays: list[ArrayLike] = []
+        self._listed: dict[str, PathLike | ArrayLike] = {}
         self.folder: Path | None = None
         if not isinstance(pictures, str | os.PathLike):
             if getattr(pictures, "ndim", 4) != 4 or not len(pictures):
-                raise UsageError("give a folder, or a list of one or more images")
-            self._arrays = list(pictures)
-            self.files = [Found(str(number)) for number in range(len(pictures))]
+                raise UsageError("give a folder, or a list of one or more files or images")
+            for number, one in enumerate(pictures):
+                self._listed[str(one if isinstance(one, str | os.PathLike) else number)] = one
+            self.files = [Found(name) for name in self._listed]
         elif (path := Path(os.path.expanduser(pictures))).is_file():  # noqa: PTH111
             self.folder, self.files = path.parent, [Found(path.name)]
         else:
@@ -84,13 +86,13 @@ class Source:
 
     def read(self, file: Found, side: int) -> tuple[Content, Picture] | str:
         """Or the reason why it cannot be read."""
-        if self.folder is None:
-            pixels = checked_pixels(self._arrays[int(file.path)])
+        if not isinstance(listed := self._listed.get(file.path, ""), str | os.PathLike):
+            pixels = checked_pixels(listed)
             return content_of_bytes(pixels.tobytes()), Picture(pixels, b"", *pixels.shape[1::-1])
         if file.reason:
             return file.reason
         view = View(side, square=False)
-        entry, picture = read_file(self.folder, file.path, view, self._options.max_pixels)
+        entry, picture = read_file(self.folder or Path(), file.path, view, self._options.max_pixels)
         return (entry.content, picture) if entry.content and picture else entry.reason
 
     def map(
@@ -116,7 +118,7 @@ class Source:
                     yield outcome[0]
                 advance()
         if len(skipped) == len(self.files):
-            raise ObjatlasError(f"no picture in {self.folder} can be read ({skipped[0]})")
+            raise ObjatlasError(f"no picture of {len(skipped)} can be read ({skipped[0]})")
         for note in skipped:
             _log.warning("skipped %s", note)
 

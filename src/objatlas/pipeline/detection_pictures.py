@@ -44,6 +44,7 @@ def draw(
     ]
     sampled = [one.path for one in ranked[: max(_EXAMPLES, len(ranked) // 2)]]
     sampled = sampled[:: max(1, len(sampled) // _EXAMPLES)][:_EXAMPLES]
+    numbers = {file.path: number for number, file in enumerate(source.files)}
     drawn: dict[str, Image.Image] = {}
     patches: dict[str, list[Image.Image | None]] = {}
 
@@ -58,7 +59,7 @@ def draw(
         if path in examples:
             drawn[path] = image
         if every:
-            _save(image, to / "detections" / f"{path}.jpg")
+            _save(image, to / "detections" / f"{path if source.folder else numbers[path]}.jpg")
 
     list((source if every else source.only({*examples, *sampled})).map("Drawing", _SIDE, one))
     _save(draw_grid([drawn[p] for p in examples if p in drawn], 4, (400, 280)), to / "examples.jpg")
