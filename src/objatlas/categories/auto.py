@@ -75,7 +75,7 @@ def find_categories(collection: Collection, count: int | None = None) -> Ints:
     log_odds = FIRST_RULE.log_odds(tree, gather_evidence(tree, collection.points, collection.graph))
     convincing = _CONVINCING_IF_FAINT if collection.faint else _CONVINCING
     if count is None and log_odds.max() < convincing:
-        labels = np.zeros(n, np.int64)
+        labels: Ints = np.zeros(n, np.int64)
     else:
         labels = collection.cut(tree, log_odds)
         for _ in range(REVISIONS):

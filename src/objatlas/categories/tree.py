@@ -63,7 +63,7 @@ class Tree:
 
 
 def agglomerate(smoothed: Floats, device: Device) -> Tree:
-    """Ward's tree. Of very many rows a sample found the leaves, and each row joins the nearest.
+    """Ward's tree. Of very many rows a sample founds the leaves, and each row joins the nearest.
 
     Every row still counts in the tree's weights and evidence, so a small category needs only one
     of its members to be in the sample.
@@ -73,7 +73,8 @@ def agglomerate(smoothed: Floats, device: Device) -> Tree:
     founders = smoothed[spread_rows(len(smoothed), MANY_ROWS)]
     closest = within_cells(smoothed, founders, 1, device, _LEAF_OVERLAP)[0][:, 0]
     _, leaves, sizes = np.unique(closest, return_inverse=True, return_counts=True)
-    return Tree.over(leaves, ward_merges(group_means(smoothed, leaves), sizes, device=device))
+    centres = group_means(smoothed, leaves)
+    return Tree.over(leaves, ward_merges(centres, sizes.astype(float), device=device))
 
 
 def grow_around(

@@ -40,8 +40,8 @@ def write_csv(listing: Listing, format: str, to: Path | TextIO) -> None:
     columns, rows = COLUMNS[format], listing.items if format == "csv" else listing.objects
     writer = csv.writer(to)
     writer.writerow(columns)
-    for start in range(0, len(rows), _AT_ONCE):
-        some = rows[start : start + _AT_ONCE]
+    for first in range(0, len(rows), _AT_ONCE):
+        some = rows[first : first + _AT_ONCE]
         writer.writerows(zip(*(_cells(column, some) for column in columns), strict=True))
 
 

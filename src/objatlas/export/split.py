@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
 
 from objatlas.core.bulk import in_bulk
@@ -29,8 +29,9 @@ def validation_paths(
         return hashlib.sha256(b"%d %b" % (seed, first)).digest()
 
     shuffled = sorted(families.values(), key=lot)
-    tally = cache(Counter)  # Most families are one picture, and share their category's tally.
-    tallies: list[Tally] = [tally(tuple([m.category for m in family])) for family in shuffled]
+    # Most families are one picture, and share their category's tally.
+    tally: Callable[[tuple], Tally] = cache(Counter)
+    tallies = [tally(tuple([m.category for m in family])) for family in shuffled]
     return {member.path for place in _stratified(tallies, share) for member in shuffled[place]}
 
 

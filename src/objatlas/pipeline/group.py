@@ -117,13 +117,16 @@ def group(
     for content, number, i, label, sureness, oddity in zip(
         ordered, originals.tolist(), places.tolist(), *columns, strict=True
     ):
-        original, place = ordered[number], (sureness, *cells[i])
+        original, (row, col) = ordered[number], cells[i]
         late = bool(earlier) and label < first_free
         # An original comes before its copies, which take its place.
         if held := earlier.get(content) or assignments.get(original):
-            place, late = (held.confidence, held.map_row, held.map_col), held.joined_later
+            sureness, late = held.confidence, held.joined_later
+            row, col = held.map_row, held.map_col
             label = held.category if content in earlier else label
-        assignments[content] = Assignment(label, *place, original, late, oddity, levels[i])
+        assignments[content] = Assignment(
+            label, sureness, row, col, original, late, oddity, levels[i]
+        )
     return assignments, layout
 
 
