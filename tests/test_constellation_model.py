@@ -11,6 +11,7 @@ from safetensors.numpy import load, save
 from objatlas import ConstellationModel, ObjatlasError
 from objatlas.cli import main
 from objatlas.metrics.presence import Roc
+from objatlas.pipeline import detecting
 
 QUICK = {"parts": 4, "starts": 1, "progress": False}
 STORED = Path(__file__).parent / "store/version1/face.constellation"
@@ -81,7 +82,17 @@ def test_grey_is_no_evidence(folders, face):
 
 
 def test_it_learns_without_backgrounds(folders):
-    assert accuracy(ConstellationModel.learn(folders[0], **QUICK)) >= 0.9
+    model = ConstellationModel.learn(folders[0], **QUICK)
+    assert accuracy(model) >= 0.9
+    assert all(one.present for one in model.detect(emblems("face", range(100, 105))))
+
+
+def test_a_sample_never_takes_nested_backgrounds_for_the_object(folders, tmp_path, monkeypatch):
+    monkeypatch.setattr(detecting, "MOST_PICTURES", 10)
+    inner = shutil.copytree(folders[1], shutil.copytree(folders[0], tmp_path / "all") / "inner")
+    for name, sources in {"a": (inner.parent, inner), "b": folders}.items():
+        ConstellationModel.learn(*sources, **QUICK).save(tmp_path / name)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 
 
 def test_names_copies_workers_and_nesting_change_nothing(folders, face, tmp_path):
@@ -183,6 +194,7 @@ def test_the_commands(folders, tmp_path, capsys, caplog, monkeypatch):
     before = (new / "deep/0100.png").read_bytes()
     for arguments, cause in [
         ((*learn, "--to", new / "deep/0100.png"), "not an earlier model"),
+        ((*learn, "--to", new / "deep/0100.png/model"), "cannot write into"),
         ((*detect, "--to", new / "drawn"), "among the pictures"),
         ((*detect, "--to", folders[1]), "not empty"),
         (("detect", new / "deep/0100.png", new), "not a constellation model"),

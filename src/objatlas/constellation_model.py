@@ -45,7 +45,7 @@ class ConstellationModel:
             Source(pictures, chosen),
             None if background is None else Source(background, chosen),
         )
-        return cls(learn_detector(*sources, chosen).detectors[0])
+        return cls(learn_detector(*sources, chosen)[0])
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -61,8 +61,11 @@ class ConstellationModel:
     @classmethod
     def check_destination(cls, path: PathLike) -> None:
         """Raises unless `save` would write there. Only an earlier model is overwritten."""
+        above = next(folder for folder in _path(path).resolve().parents if folder.exists())
+        if not above.is_dir() or not os.access(above, os.W_OK):
+            raise ObjatlasError(f"cannot write into {above}: give --to another path")
         try:
-            if os.path.lexists(_path(path)):
+            if _path(path).exists() or os.path.lexists(_path(path)):
                 cls.load(path)
         except ObjatlasError as error:
             raise ObjatlasError(

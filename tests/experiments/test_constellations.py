@@ -37,6 +37,14 @@ def test_twins_and_one_persons_faces_stay_on_one_side(tmp_path):
         assert any({id(sample.pictures[0]), id(sample.pictures[-1])} <= half for half in halves)
 
 
+def test_video_frames_stay_together_when_the_camera_comes_closer(tmp_path):
+    cars = write_emblems(tmp_path / "cars-rear", "none", range(3))
+    scene = cv2.resize(np.random.default_rng(0).integers(0, 255, (30, 45), np.uint8), (450, 300))
+    for name, frame in {"a.png": scene, "b.png": scene[30:270, 60:420]}.items():
+        Image.fromarray(frame).save(cars / name)
+    assert single_classes.load(sorted(cars.iterdir())).groups.tolist() == [0, 1, 2, 3, 3]
+
+
 def test_the_tables_and_pictures_and_a_second_run(data, tmp_path, monkeypatch):
     monkeypatch.setattr(constellation_tables, "_FERGUS_CHANGES", {})
     reports = objatlas.reproduce("fergus", data, tmp_path, quick=True, progress=False)

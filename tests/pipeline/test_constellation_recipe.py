@@ -77,6 +77,19 @@ def test_later_pictures_use_the_stored_constellations(root, monkeypatch):
     assert (blank.box, blank.unsure) == ((0, 0, 30, 20), True)
 
 
+def test_edits_outlast_new_constellations(root):
+    project = objatlas.open(root / "p.atlas")
+    named, rejected, _ = project.categories
+    project.confirm(named.members)
+    project.name(named, "kept")
+    project.reject(rejected.members)
+    with pytest.raises(objatlas.ObjatlasError, match="no region"):
+        project.search("face/0000.png", (0, 0, 2, 2))
+    again = objatlas.discover(root / "pictures", root / "p.atlas", **OPTIONS | {"parts": 2})
+    assert sorted(one.path for one in again.objects) == sorted(one.path for one in project.objects)
+    assert {one.id for one in again.objects if one.name == "kept"} >= {m.id for m in named.members}
+
+
 def test_workers_change_nothing_and_a_count_is_kept_to(root):
     before = boxes(objatlas.open(root / "p.atlas"))
     again = objatlas.discover(

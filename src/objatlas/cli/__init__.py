@@ -43,6 +43,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"{error}: {remedy}, then run the same command again")
     except MemoryError:
         return _fail("out of memory: free some or lower --workers, then run the same command again")
-    except KeyboardInterrupt:
-        return _fail("interrupted: the same command carries on from here")
+    except (KeyboardInterrupt, SystemError) as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):  # Numba wraps an interrupt in these.
+            cause = cause.__cause__
+        if not isinstance(cause, KeyboardInterrupt):
+            raise
+        return _fail("interrupted: the same command carries on from what was saved")
     return 0

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, ward
+from scipy.spatial.distance import pdist
 
 from objatlas.constellation.clutter import Evidence
 from objatlas.constellation.growth import Grower
@@ -56,7 +57,9 @@ class Founder:
         return max(map(self._fitted, starts), key=self._merit)
 
     def _by_gist(self, count: int) -> list[_Group]:
-        labels = cut_tree(ward(self.gists), count)[:, 0] if count > 1 else [0] * len(self.gists)
+        labels = (
+            cut_tree(ward(pdist(self.gists)), count)[:, 0] if count > 1 else [0] * len(self.gists)
+        )
         return list(self.each(self._learnt, group_members(np.asarray(labels))))
 
     def _learnt(self, rows: Ints) -> _Group:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,17 +25,12 @@ _TRIALS = 4
 Threshold = Callable[[Floats, Floats], float]
 
 
-class Learnt(NamedTuple):
-    detectors: list[Detector]  # one from each start, the best first
-    scores: Floats  # the best one's, of the pictures
-    clutter_scores: Floats
-
-
 def learn(
     scenes: Sequence[Scene], grounds: Sequence[Scene], threshold: Threshold, each: Map = map
-) -> Learnt:
-    """`grounds` lack the object. With none, the scenes' own regions stand in, scrambled.
+) -> list[Detector]:
+    """One from each start, the best first.
 
+    `grounds` lack the object. With none, the scenes' own regions stand in, scrambled.
     `threshold` takes the scores of both, and gives the one from which the object is present.
     """
     design, templates = scenes[0].design, NO_TEMPLATES
@@ -66,11 +60,10 @@ def learn(
     positives, negatives = clutter.weigh(present), clutter.weigh(absent)
     models = _from_each_start(positives, negatives, design, each)
     scores = [(_scores(model, positives), _scores(model, negatives)) for model in models]
-    detectors = [
+    return [
         _trimmed(Detector(design, templates, projection, clutter, model, threshold(*both)))
         for model, both in zip(models, scores, strict=True)
     ]
-    return Learnt(detectors, *scores[0])
 
 
 def _scores(model: Constellation, evidence: Evidence) -> Floats:

@@ -72,18 +72,18 @@ class Trials:
             return Outcome(**json.loads(kept.read_bytes()))
         learning, testing = self._halves(name, seed, shift)
         learnt = learn_detector(Source(learning[0], options), Source(learning[1], options), options)
-        scored = learnt.detectors[: None if every_start else 1]
+        scored = learnt[: None if every_start else 1]
         present, absent = (_scores(scored, some, options) for some in testing)
-        threshold = learnt.detectors[0].threshold
+        threshold = learnt[0].threshold
         outcome = Outcome(
             [Roc.of(*both).equal_error_accuracy for both in zip(present, absent, strict=True)],
             float(np.mean(present[0] >= threshold) + np.mean(absent[0] < threshold)) / 2,
         )
         if draw:
             sources = [Source(some, options) for some in testing]
-            found = [detect(learnt.detectors[0], source) for source in sources]
+            found = [detect(learnt[0], source) for source in sources]
             detection_pictures.draw(
-                self._to / draw, learnt.detectors[0], sources[0], found[0], found[1], every=False
+                self._to / draw, learnt[0], sources[0], found[0], found[1], every=False
             )
         kept.parent.mkdir(exist_ok=True)
         with written_whole(kept) as partial:

@@ -1,14 +1,16 @@
 """The classes on which constellations are tried, made fair: one size, no borders, no leaks."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 from scipy.sparse.csgraph import connected_components
 
 from objatlas.core.errors import ObjatlasError
-from objatlas.core.types import Ints, Pixels
+from objatlas.core.types import Ints, Mask, Pixels
 from objatlas.experiments.datasets import CLUTTER, find_folder
 from objatlas.imaging.reader import decoder_settings, read_picture, zoomed
 from objatlas.numeric.groups import unit_rows
@@ -27,6 +29,7 @@ _MOST = 200
 _NEW_FACES = (22, 42, 47, 69, 90, 113, 133, 138, 159, 164, 169, 174, 194)
 _BLANK, _MARGIN = 12, 0.02  # a border's range of grey levels; what is cut beyond it
 _TWINS = 0.6  # the correlation of two small grey copies
+_SHARED_POINTS = 12
 _SCALES = 0.55, 1.0  # of a shifted picture
 _CANVAS = 1.25  # times the size
 
@@ -64,10 +67,30 @@ def load(files: list[Path]) -> Sample:
     if files[0].parent.name == "Faces":
         people = np.searchsorted(_NEW_FACES, [int(file.stem[-4:]) for file in files], "right")
         twins |= people[:, None] == people
+    if files[0].parent.name in FOLDERS["cars"]:
+        twins |= _share_a_scene([np.asarray(image) for image in images])
     groups = connected_components(twins)[1]
     if not groups.any():
         raise ObjatlasError(f"{files[0].parent} has too few distinct pictures: unpack it again")
     return Sample([np.asarray(image) for image in images], groups)
+
+
+def _share_a_scene(frames: list[Pixels]) -> Mask:
+    """Frames of one video also match where the camera has come closer."""
+    points, descriptors = [], []
+    for pixels in frames:
+        found, described = cv2.SIFT.create(250).detectAndCompute(pixels, None)
+        points.append(np.array([point.pt for point in found], np.float32))
+        descriptors.append(unit_rows(described) if len(found) > 1 else np.zeros((2, 128)))
+    shared = np.zeros((len(frames),) * 2, bool)
+    for a, b in combinations(range(len(frames)), 2):
+        gaps = 1 - descriptors[a] @ descriptors[b].T
+        best, (least, second) = gaps.argmin(1), np.partition(gaps, 1, 1)[:, :2].T
+        sure = (least < 0.6 * second) & (gaps.argmin(0)[best] == np.arange(len(best)))
+        if sure.sum() >= _SHARED_POINTS:
+            inliers = cv2.estimateAffinePartial2D(points[a][sure], points[b][best[sure]])[1]
+            shared[a, b] = inliers.sum() >= _SHARED_POINTS
+    return shared
 
 
 def _inside(image: Image.Image) -> tuple[float, float, float, float]:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from objatlas.constellation.detector import Detector
-from objatlas.constellation.learning import LEAST_PICTURES, Learnt, learn
+from objatlas.constellation.learning import LEAST_PICTURES, learn
 from objatlas.constellation.regions import Scene
 from objatlas.core.constellating import Detecting, Learning
 from objatlas.core.errors import ObjatlasError, UsageError
@@ -33,6 +33,7 @@ Pictures = PathLike | Sequence[PathLike | ArrayLike]  # a folder, one file, or a
 Result = TypeVar("Result")
 
 MOST_PICTURES = 500  # to learn from, of either kind
+_LEAST_PRESENCE, _MARGIN = 0.1, 1.0
 _log = logging.getLogger("objatlas")
 
 
@@ -129,15 +130,17 @@ def working(options: Detecting) -> Iterator[Executor]:
         yield pool
 
 
-def learn_detector(pictures: Source, background: Source | None, options: Learning) -> Learnt:
+def learn_detector(
+    pictures: Source, background: Source | None, options: Learning
+) -> list[Detector]:
     """The result depends on the pictures' content alone, and copies count once."""
-    grounds = _scenes(background, options) if background else {}
-    scenes = _scenes(pictures, options)
-    # The backgrounds may lie in a subfolder of the pictures', or the other way round.
-    if grounds.keys() < scenes.keys():
-        scenes = {content: scene for content, scene in scenes.items() if content not in grounds}
+    # Either folder may lie inside the other, which then has the more files.
+    if background and len(background.files) < len(pictures.files):
+        grounds, seen = _scenes(background, options)
+        scenes, _ = _scenes(pictures, options, seen)
     else:
-        grounds = {content: scene for content, scene in grounds.items() if content not in scenes}
+        scenes, seen = _scenes(pictures, options)
+        grounds = _scenes(background, options, seen)[0] if background else {}
     for some, what in [(scenes, "picture"), *[(grounds, "other background")] * bool(background)]:
         if len(some) < LEAST_PICTURES:
             raise ObjatlasError(
@@ -151,29 +154,42 @@ def learn_detector(pictures: Source, background: Source | None, options: Learnin
         design = replace(options.design, colour=False)
         present, absent = ([Scene(s.pixels, design) for s in some] for some in (present, absent))
     with working(options) as pool, progress_bar("Learning parts", 1, options.progress) as advance:
-        learnt = learn(present, absent, _threshold, pool.map)
+        # Scrambled pictures keep all their looks, and would set the threshold far too high.
+        learnt = learn(present, absent, _threshold if absent else lambda *_: 0.0, pool.map)
         advance()
-    if (found := len(learnt.detectors[0].constellation)) < options.design.parts:
+    if (learnt[0].constellation.presence < _LEAST_PRESENCE).all():
+        raise ObjatlasError(
+            "no part recurs in these pictures: give pictures of one kind of object, and leave "
+            "--appearance and --shape as they are"
+        )
+    if (found := len(learnt[0].constellation)) < options.design.parts:
         _log.warning("the pictures have room for only %s", counted(found, "distinct part"))
     return learnt
 
 
 def _threshold(present: Floats, absent: Floats) -> float:
-    return Roc.of(present, absent).equal_error_threshold
+    """New pictures score far below those learnt from, so a wide gap is not halved."""
+    return min(Roc.of(present, absent).equal_error_threshold, max(absent.max(), 0) + _MARGIN)
 
 
-def _scenes(source: Source, options: Learning) -> dict[Content, Scene]:
+def _scenes(
+    source: Source, options: Learning, excluded: Container[Content] = ()
+) -> tuple[dict[Content, Scene], set[Content]]:
+    """A sample, and all the content that there is."""
     design = options.design
 
     def scene(path: str, content: Content, picture: Picture) -> tuple[Content, Scene]:
         return content, Scene.of(picture.pixels, design, (picture.width, picture.height))
 
     scenes: dict[Content, Scene] = {}
+    seen = set()
     for content, one in source.map("Reading pictures", design.resolution, scene):
-        scenes[content] = one
+        seen.add(content)
+        if content not in excluded:
+            scenes[content] = one
         if len(scenes) > MOST_PICTURES:
             del scenes[max(scenes)]
-    return scenes
+    return scenes, seen
 
 
 def detect(detector: Detector, pictures: Source) -> list[Detection]:

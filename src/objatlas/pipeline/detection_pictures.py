@@ -1,5 +1,6 @@
 """Pictures of a constellation model at work: its shape, its parts, detections and the ROC curve."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from objatlas.store.files import claim_folder, written_whole
 from objatlas.store.records import Content
 
 _MARK = "CONSTELLATION.txt"
-_SIDE, _EXAMPLES = 480, 12
+_SIDE, _EXAMPLES, _LONGEST_NAME = 480, 12, 250
 
 
 def claim(to: Path, *sources: Source | None) -> None:
@@ -59,7 +60,8 @@ def draw(
         if path in examples:
             drawn[path] = image
         if every:
-            _save(image, to / "detections" / f"{path if source.folder else numbers[path]}.jpg")
+            fits = source.folder and len(os.fsencode(Path(path).name)) <= _LONGEST_NAME
+            _save(image, to / "detections" / f"{path if fits else numbers[path]}.jpg")
 
     list((source if every else source.only({*examples, *sampled})).map("Drawing", _SIDE, one))
     _save(draw_grid([drawn[p] for p in examples if p in drawn], 4, (400, 280)), to / "examples.jpg")

@@ -90,14 +90,25 @@ def run_discovery(
         now, members = Listing(entries, {}, {}, None), shards
         notes: list[str] = []
         constellations = settings.get("constellations") if keeping else None
+        pinned = {}
         if objects == "parts" and not keeping:
-            from objatlas.pipeline.parts import learn_constellations
+            from objatlas.pipeline.parts import edited_boxes, learn_constellations
 
+            pinned = edited_boxes(catalogue)
             constellations = learn_constellations(shards, now.contents.values(), options)
         if encoder and objects:
             members = Shards(out, catalogue, objects_key(shards.encoding), repair=True)
             now, notes = update_findings(
-                source, entries, encoder, marks, shards, members, before, constellations, cluster
+                source,
+                entries,
+                encoder,
+                marks,
+                shards,
+                members,
+                before,
+                constellations,
+                cluster,
+                pinned,
             )
             _refuse_nothing(source, now.entries)
             shards.damaged += members.damaged

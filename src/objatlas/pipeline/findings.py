@@ -10,7 +10,7 @@ import numpy as np
 
 from objatlas.core.boxes import box_overlaps
 from objatlas.core.threads import serial_algebra
-from objatlas.core.types import Pixels
+from objatlas.core.types import Box, Pixels
 from objatlas.imaging.masks import mask_box, unpack_mask
 from objatlas.pipeline.cuts import chooser_for, chosen_cuts, examples_among, given_cuts
 from objatlas.pipeline.cutting import Cut, Job, cut_out
@@ -39,6 +39,7 @@ def update_findings(
     before: Listing,
     constellations: bytes | None = None,
     cluster: "Cluster | None" = None,
+    pinned: Mapping[Content, Box] | None = None,
 ) -> tuple[Listing, list[str]]:
     """The files and their objects, with no categories yet, and notes for the user.
 
@@ -57,6 +58,9 @@ def update_findings(
         whole = {c for c in earlier if all(s.object in objects for s in earlier[c].sightings)}
         undecided = [content for content in firsts if content not in whole]
         cuts = _choose(undecided, pictures, sizes, encoder, constellations, cluster)
+        for content, box in (pinned or {}).items():
+            if content in cuts:
+                cuts[content] = [cut._replace(box=box) for cut in cuts[content]]
 
     jobs = [
         Job(firsts[content], sizes[content], missing)

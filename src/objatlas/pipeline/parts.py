@@ -15,9 +15,11 @@ from objatlas.constellation.regions import SIFT_LENGTH, Regions, Scene, unit_len
 from objatlas.constellation.sorting import RECIPE, Pruned, learn_sorter
 from objatlas.core.options import Options
 from objatlas.core.threads import serial_algebra, thread_pool
-from objatlas.core.types import Box, Floats, Pixels
+from objatlas.core.types import Box, Floats, Mask, Pixels
 from objatlas.pipeline.cutting import Cut
 from objatlas.pipeline.progress import progress_bar
+from objatlas.store.catalogue import Catalogue
+from objatlas.store.ledger import Ledger
 from objatlas.store.records import Columns, Content
 from objatlas.store.shards import Shards
 
@@ -55,6 +57,15 @@ def learn_constellations(pictures: Shards, contents: Iterable[Content], options:
     return pack_sorter(sorter)
 
 
+def edited_boxes(catalogue: Catalogue) -> dict[Content, Box]:
+    """Edits are about boxes, and new constellations would move these too far to be recognised."""
+    edited = Ledger(catalogue.steps()).boxes
+    findings = catalogue.findings() if edited else {}
+    return {
+        c: held.sightings[0].box for c, held in findings.items() if c in edited and held.sightings
+    }
+
+
 class PartChooser:
     """Gives each picture one object, from the constellation that suits it best."""
 
@@ -69,9 +80,12 @@ class PartChooser:
         score = float(expit(sighted.score / TEMPERATURE))
         return [Cut(score, sighted.box or (0, 0, *size), vector=vector)]
 
+    @staticmethod
+    def inside(columns: Columns, size: tuple[int, int], box: Box) -> Mask:
+        centres = columns["places"][:, :2] * unit_length(size)
+        return ((centres >= box[:2]) & (centres <= box[2:])).all(1)
+
     def vector(self, columns: Columns, size: tuple[int, int], box: Box) -> Floats:
         """From the candidates inside the box."""
-        centres = columns["places"][:, :2] * unit_length(size)
-        inside = ((centres >= box[:2]) & (centres <= box[2:])).all(1)
-        within = {name: columns[name][inside] for name in COLUMNS}
+        within = {name: columns[name][self.inside(columns, size, box)] for name in COLUMNS}
         return self._sorter.sort([pruned(within)], [size])[0].vector

@@ -154,7 +154,10 @@ class Searcher:
                     f"the box lies outside {file}, which is {size[0]} x {size[1]} pixels"
                 )
             if parts := self._stored.parts:
-                return parts.vector(encoder.describer([picture])[0][1], size, inside)
+                [(_, columns)] = encoder.describer([picture])
+                if not parts.inside(columns, size, inside).any():
+                    raise ObjatlasError("that box holds no region to search by: give a larger one")
+                return parts.vector(columns, size, inside)
             side = encoder.network.size if encoder.model else encoder.options.resolution
             sharp = self._read(file, View(sharp_size(inside, size, side), False, True))[1]
             part = crop(sharp.pixels, size, inside)
