@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import torch
 from makers import blobs
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from objatlas.core.types import Lattice
+from objatlas.numeric import prototypes
 from objatlas.numeric.map_quality import quantisation_error, topographic_error
 from objatlas.numeric.neural_gas import train_neural_gas
 from objatlas.numeric.prototypes import kmeans
@@ -16,6 +18,17 @@ def test_kmeans_is_as_tight_as_scikit_learns():
     ours = [cdist(x, kmeans(x, 12, seed=s).centres, "sqeuclidean").min(1).sum() for s in range(8)]
     theirs = [KMeans(12, random_state=s).fit(x).inertia_ for s in range(8)]
     assert np.mean(ours) < 1.05 * np.mean(theirs)
+
+
+def test_shards_add_up_to_the_whole(monkeypatch):
+    monkeypatch.setattr(prototypes, "SHARD_ROWS", 64)
+    x, _ = blobs([100] * 3, dimensions=6)
+    tally = prototypes.tally_here(points := torch.from_numpy(x))
+    won = np.eye(5)[cdist(x[30:230], x[:5]).argmin(1)]
+    expected = np.column_stack([won.T @ x[30:230], won.sum(0)])
+    np.testing.assert_allclose(
+        prototypes.totals_of(tally, points[:5], 200, 30), expected, atol=1e-3
+    )
 
 
 def test_kmeans_copes_with_more_centres_than_distinct_rows():

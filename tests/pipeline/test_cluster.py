@@ -151,6 +151,15 @@ def test_a_worker_that_cannot_see_is_named(
     assert not list(tmp_path.glob("out.atlas/exchange-*"))
 
 
+def test_a_model_folder_is_not_sought_on_the_hub(dask, discover, source, model, monkeypatch):
+    shutil.copytree(model, source.parent / "private/model")
+    monkeypatch.chdir(source.parent)
+    begin = cluster.Cluster.begin
+    monkeypatch.setattr(cluster.Cluster, "begin", lambda it: shutil.rmtree("private") or begin(it))
+    with pytest.raises(ObjatlasError, match=r"worker .* no model folder /.*private/model"):
+        discover(source, model="private/model", scheduler=dask.address)
+
+
 def test_a_file_that_only_a_worker_cannot_read_is_not_skipped(dask, discover, source):
     dask.set("HIDDEN", source / "green/green003.png")
     try:

@@ -3,6 +3,7 @@
 import math
 import shutil
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -39,14 +40,17 @@ class Cluster:
         self, source: Path, files: list[Found], project: Path, encoder: PictureEncoder
     ) -> None:
         self._options = options = encoder.options
-        assert options.scheduler
+        address = options.scheduler
+        assert address
         paths = [file.path for file in files if not file.reason]
         sample = paths[:: len(paths) // _GLIMPSES + 1]
         glimpses = tuple((path, seen) for path in sample if (seen := glimpse(source / path)))
         self._exchange, model = new_exchange(project), encoder.model
         folder = model.weights.parent.absolute() if model else None
+        if model:  # A worker would take a relative path for a name on the hub.
+            options = replace(options, model=model.name)
         self._brief = Brief(source, glimpses, self._exchange, options, encoder.key, folder)
-        self._link = Link(options.scheduler)
+        self._link = Link(address)
 
     def __enter__(self) -> Self:
         return self

@@ -54,7 +54,7 @@ class Link:
         self._executor: Executor = self._client.get_executor(pure=False)
         try:
             self.workers = self._await_workers()
-            self._check_versions()
+            self._ask(self._check_versions)
         except BaseException:
             self.close()
             raise
@@ -151,6 +151,10 @@ class Link:
             raise self._lost()
         try:
             return future.result()
+        except ImportError as error:  # One that joined later was not checked.
+            raise ObjatlasError(
+                f"a worker lacks a package ({error}): install objatlas there, {_RESUME}"
+            ) from error
         except KilledWorker as error:
             raise ObjatlasError(
                 "one task has killed several workers, perhaps for lack of memory: see their logs, "

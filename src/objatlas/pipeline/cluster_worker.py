@@ -1,11 +1,14 @@
 """How a Dask worker takes a task: it checks what it can see, and keeps its model for the next."""
 
+import ctypes
 import hashlib
+import os
 import pickle
+import platform
 import threading
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 VERSION = version("objatlas")  # of the code that is loaded, whatever is installed later
 SHARE_IT = "every worker needs it at the same path, on a shared filesystem"
 _GLIMPSE_BYTES = 1 << 16
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 # A stage sets the limits of Pillow, torch and BLAS for its whole process, and runs its own threads.
 _one_task_at_a_time = threading.Lock()
@@ -74,7 +78,8 @@ def _encoder(brief: Brief, threads: int) -> PictureEncoder:
         what = f"model at {options.model}" if encoder.model else "objatlas"
         raise ObjatlasError(f"it has another {what} than this machine: give both the same")
     # The last model stays for the next run.
-    if (use := (brief.key, options.device, options.max_pixels, threads)) not in _encoders:
+    use = brief.key, encoder.model, options.device, options.max_pixels, threads
+    if use not in _encoders:
         _encoders.clear()
         _desk.cache_clear()
     return _encoders.setdefault(use, encoder)
@@ -99,6 +104,16 @@ def pack_task(brief: Brief, task: Callable[..., object], *arguments: object) -> 
     return VERSION, pickle.dumps((brief, task, arguments))
 
 
+@cache
+def _stop_trimming() -> None:
+    """Dask's nanny has glibc give freed memory back at once. Faulting it in again for every batch
+    nearly halves the model's speed, so the limits are raised to those that glibc grows to itself.
+    """
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+
+
 def perform(packed: tuple[str, bytes]) -> Any:
     import torch
     from distributed import get_worker
@@ -108,6 +123,7 @@ def perform(packed: tuple[str, bytes]) -> Any:
     refuse_other_version(who, VERSION, packed[0])
     brief, task, arguments = pickle.loads(packed[1])
     with _one_task_at_a_time:
+        _stop_trimming()
         torch.set_num_threads(threads)
         try:
             return task(_desk(brief, threads), *arguments)
