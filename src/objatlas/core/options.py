@@ -229,10 +229,7 @@ class Distributing(Running):
     """What a run may use besides this machine. No stored result is keyed by it either."""
 
     scheduler: str | None = None
-    """A Dask scheduler, like tcp://HOST:8786, whose workers then do the work on each picture.
-
-    They must see the source and the project at the same paths as this machine.
-    """
+    """A Dask scheduler, like tcp://HOST:8786, whose workers see the same files and do the work."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
