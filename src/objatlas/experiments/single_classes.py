@@ -10,6 +10,7 @@ from PIL import Image
 from scipy.sparse.csgraph import connected_components
 
 from objatlas.core.errors import ObjatlasError
+from objatlas.core.threads import serial_filters
 from objatlas.core.types import Ints, Mask, Pixels
 from objatlas.experiments.datasets import CLUTTER, find_folder
 from objatlas.imaging.reader import decoder_settings, read_picture, zoomed
@@ -56,6 +57,7 @@ def class_files(data: Path, name: str) -> list[Path]:
     return [folder / file.path for file in scan(folder)][:_MOST]
 
 
+@serial_filters()
 def load(files: list[Path]) -> Sample:
     with decoder_settings():
         images = [Image.fromarray(read_picture(file).pixels) for file in files]
