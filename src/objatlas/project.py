@@ -313,7 +313,10 @@ class Project(Corrections):
             return write_site(self.path, target, chosen)
         from objatlas.export.training import export_training_set
 
-        self._forget()  # A training set must not miss what has been corrected in the atlas since.
+        with open_catalogue(self.path) as catalogue:
+            # A training set must not miss what has been corrected in the atlas since.
+            if not self._result.is_current(catalogue):
+                self._forget()
         return export_training_set(self._stored, format, target, chosen)
 
     def serve(

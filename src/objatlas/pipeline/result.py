@@ -59,6 +59,10 @@ class Result(Listing):
         ledger = Ledger(catalogue.steps(), self.settings.get("grouped_at", 0))
         super().__init__(catalogue.entries(), catalogue.assignments(), findings, objects, ledger)
 
+    def is_current(self, catalogue: Catalogue) -> bool:
+        same_run = catalogue.revision() == self.settings.get("revision")
+        return same_run and not catalogue.steps(self.ledger.length)
+
     @cached_property
     def categories(self) -> list[Category]:
         members: defaultdict[int, list[Member]] = defaultdict(list)
