@@ -17,6 +17,7 @@ _PUBLISHED = {
 _SPLITS = 3
 _PARTS = {"weber": (2, 3, 4, 5, 6), "fergus": (2, 3, 4, 6, 8)}
 _CHANGES: dict[str, dict[str, Any]] = {
+    "Default": {},
     "No shape": {"shape": "none"},
     "Test pictures shifted and rescaled": {"shift": "test"},
     "All pictures shifted and rescaled": {"shift": "all"},
@@ -36,7 +37,7 @@ _MEASURE = "Equal-error accuracy"
 def tables(model: str, trials: Trials) -> Iterator[Report]:
     quick, title = trials.options.quick, f"{model.title()} et al."
     splits, classes = range(1 if quick else _SPLITS), CLASSES[: 1 if quick else None]
-    changes = {"Default": {}} | _CHANGES | (_FERGUS_CHANGES if model == "fergus" else {})
+    changes = _CHANGES | (_FERGUS_CHANGES if model == "fergus" else {})
     counts = _PARTS[model][: 2 if quick else None]
     total = len(splits) * (2 * len(classes) + 2) + len(classes) * (len(changes) + len(counts))
     with progress_bar(title, total, trials.options.progress) as advance:

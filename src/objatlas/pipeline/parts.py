@@ -83,7 +83,7 @@ class PartChooser:
     @staticmethod
     def inside(columns: Columns, size: tuple[int, int], box: Box) -> Mask:
         centres = columns["places"][:, :2] * unit_length(size)
-        return ((centres >= box[:2]) & (centres <= box[2:])).all(1)
+        return np.logical_and.reduce((centres >= box[:2]) & (centres <= box[2:]), 1)
 
     def vector(self, columns: Columns, size: tuple[int, int], box: Box) -> Floats:
         """From the candidates inside the box."""
