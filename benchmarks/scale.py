@@ -36,7 +36,7 @@ def scores(drawn: Drawn, found: np.ndarray) -> str:
     """A rare class is found if some category holds most of it, and is mostly of it."""
     sizes, rare = np.bincount(found), 0
     for label in drawn.rare:
-        shared = np.bincount(found[drawn.labels == label])
+        shared = np.bincount(found[drawn.labels == label], minlength=1)
         rare += 2 * shared.max() > max(shared.sum(), sizes[shared.argmax()])
     accuracy = clustering_scores(drawn.labels, found)["matched_accuracy"]
     return (
