@@ -131,7 +131,7 @@ def test_the_whole_paper_and_then_again_from_what_was_kept(
         assert means[name, "foreground"] == 1
         assert (name, "dino, full") in means
     assert means["Caltech-101", "background"] < 1
-    assert "| l2 | 0.000 | 0.000 (2.340) |" in printed
+    assert "| l2 | 0.000 ± 0.000 | 0.000 ± 0.000 (2.340) |" in printed
 
     monkeypatch.delattr(workbench, "learn_codebook")
     monkeypatch.delattr(neighbour_tables, "dot_products")
