@@ -7,10 +7,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import folders, link_folder, run_process
+from common import Measured, folders, link_folder, run_process
 from PIL import Image
 from scipy.io import loadmat
-from speed import show
 
 import objatlas
 from objatlas.core.boxes import box_overlaps
@@ -27,6 +26,12 @@ FORMS = {
     "Fergus's configuration": ("--paper",),
     "weber": ("--model", "weber"),
 }
+
+
+def show(name: str, measured: Measured, peer: Measured | None = None) -> None:
+    """Without memory: a child's peak starts from this process's, which the peer makes large."""
+    ratio = f", {peer.seconds / measured.seconds:.2f} times as fast" if peer else ""
+    print(f"{name}: {measured.seconds:.2f} s{ratio}", flush=True)
 
 
 def written(pictures: list[np.ndarray], folder: Path, size: tuple[int, int] | None = None) -> Path:

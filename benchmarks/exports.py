@@ -19,7 +19,10 @@ if __name__ == "__main__":
     for project in (pictures, objects):
         shutil.rmtree(to := work / "exported", ignore_errors=True)
         to.mkdir()
-        show(f"{len(project.items)} pictures, copied", run_process("-c", COPY, project.source, to / "copy"))
+        show(
+            f"{len(project.items)} pictures, copied",
+            run_process("-c", COPY, project.source, to / "copy"),
+        )
         boxed = ["coco", "yolo"] if project.objects else []
         for format in ("folders", *boxed, "label-studio", "parquet", "site"):
             command = "export", project.path, "--format", format, "--to", to / format
