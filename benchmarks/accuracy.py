@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from suite import Collection, all_paths, build_suite
 
 from objatlas.metrics.clustering import clustering_scores
-from objatlas.pipeline.result import UNSURE_BELOW
+from objatlas.pipeline.listing import UNSURE_BELOW
 
 RECIPE_SEEDS = (0, 1, 2)
 
