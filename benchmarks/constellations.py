@@ -4,10 +4,12 @@ import os
 import pickle
 import shutil
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import Measured, folders, link_folder, run_process
+import speed
+from common import folders, link_folder, run_process
 from PIL import Image
 from scipy.io import loadmat
 
@@ -28,10 +30,8 @@ FORMS = {
 }
 
 
-def show(name: str, measured: Measured, peer: Measured | None = None) -> None:
-    """Without memory: a child's peak starts from this process's, which the peer makes large."""
-    ratio = f", {peer.seconds / measured.seconds:.2f} times as fast" if peer else ""
-    print(f"{name}: {measured.seconds:.2f} s{ratio}", flush=True)
+# A child's peak memory starts from this process's, which the peer makes large.
+show = partial(speed.show, memory=False)
 
 
 def written(pictures: list[np.ndarray], folder: Path, size: tuple[int, int] | None = None) -> Path:

@@ -112,9 +112,10 @@ def write_large_files(photos: list[Path], cards: Path, scans: Path) -> None:
         scan.save(scans / (photo.stem + suffix))
 
 
-def show(name: str, measured: Measured, peer: Measured | None = None) -> None:
+def show(name: str, measured: Measured, peer: Measured | None = None, memory: bool = True) -> None:
+    size = f", {measured.megabytes:.0f} MB" * memory
     ratio = f", {peer.seconds / measured.seconds:.2f} times as fast" if peer else ""
-    print(f"{name}: {measured.seconds:.2f} s, {measured.megabytes:.0f} MB{ratio}", flush=True)
+    print(f"{name}: {measured.seconds:.2f} s{size}{ratio}", flush=True)
 
 
 if __name__ == "__main__":

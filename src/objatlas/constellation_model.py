@@ -1,27 +1,22 @@
 """The Python interface to constellation models of one object."""
 
 import os
-from pathlib import Path
 from typing import Any, Self
 
 from objatlas.constellation.detector import Detector
 from objatlas.constellation.packing import MOST_BYTES, pack_detector, unpack_detector
 from objatlas.core.constellating import Design, Detecting, Learning
 from objatlas.core.errors import ObjatlasError, UsageError
+from objatlas.core.paths import PathLike, user_path
 from objatlas.core.types import Floats
 from objatlas.pipeline.detecting import (
     Detection,
-    PathLike,
     Pictures,
     Source,
     detect,
     learn_detector,
 )
 from objatlas.store.files import written_whole
-
-
-def _path(path: PathLike) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on a file named ~x)
 
 
 class ConstellationModel:
@@ -49,7 +44,7 @@ class ConstellationModel:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        if not (path := _path(path)).is_file() or path.stat().st_size > MOST_BYTES:
+        if not (path := user_path(path)).is_file() or path.stat().st_size > MOST_BYTES:
             raise ObjatlasError(
                 f"{path} is not a model file: objatlas constellation learn makes one"
             )
@@ -61,11 +56,11 @@ class ConstellationModel:
     @classmethod
     def check_destination(cls, path: PathLike) -> None:
         """Raises unless `save` would write there. Only an earlier model is overwritten."""
-        above = next(folder for folder in _path(path).resolve().parents if folder.exists())
+        above = next(folder for folder in user_path(path).resolve().parents if folder.exists())
         if not above.is_dir() or not os.access(above, os.W_OK):
             raise ObjatlasError(f"cannot write into {above}: give --to another path")
-        try:
-            if _path(path).exists() or os.path.lexists(_path(path)):
+        try:  # Unlike lexists, exists raises on a name that is too long.
+            if user_path(path).exists() or os.path.lexists(user_path(path)):
                 cls.load(path)
         except ObjatlasError as error:
             raise ObjatlasError(
@@ -74,7 +69,7 @@ class ConstellationModel:
 
     def save(self, path: PathLike) -> None:
         self.check_destination(path)
-        (path := _path(path).resolve()).parent.mkdir(parents=True, exist_ok=True)
+        (path := user_path(path).resolve()).parent.mkdir(parents=True, exist_ok=True)
         with written_whole(path) as partial:
             partial.write_bytes(pack_detector(self._detector))
 
@@ -114,10 +109,10 @@ class ConstellationModel:
         from objatlas.pipeline.detection_pictures import claim, draw  # It imports Matplotlib.
 
         grounds = None if background is None else Source(background, chosen)
-        claim(_path(to), source, grounds)
+        claim(user_path(to), source, grounds)
         detections = detect(self._detector, source)
         draw(
-            _path(to),
+            user_path(to),
             self._detector,
             source,
             detections,

@@ -19,6 +19,7 @@ from objatlas.core.options import (
     Running,
     Table,
 )
+from objatlas.core.paths import PathLike, user_path
 from objatlas.core.types import Floats, Mask, Rows
 from objatlas.corrections import Corrections
 from objatlas.export import csv
@@ -44,12 +45,7 @@ if TYPE_CHECKING:
     from objatlas.pipeline.search import Hit, Searcher
     from objatlas.pipeline.words import Histograms
 
-PathLike = str | os.PathLike[str]
 _log = logging.getLogger("objatlas")
-
-
-def _path(path: PathLike) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on a file named ~x)
 
 
 def _name(model: PathLike | None) -> str | None:
@@ -59,7 +55,7 @@ def _name(model: PathLike | None) -> str | None:
 def _picture(picture: object) -> Path:
     if not isinstance(picture, str | os.PathLike):
         raise UsageError(f"blobs are found in a picture's file, not in a {type(picture).__name__}")
-    return _path(picture)
+    return user_path(picture)
 
 
 def _on_the_cpu(running: dict[str, Any]) -> Running:
@@ -69,7 +65,7 @@ def _on_the_cpu(running: dict[str, Any]) -> Running:
 
 
 def _target(to: PathLike | TextIO | None) -> Path | TextIO | None:
-    return _path(to) if isinstance(to, str | os.PathLike) else to
+    return user_path(to) if isinstance(to, str | os.PathLike) else to
 
 
 class Project(Corrections):
@@ -78,7 +74,7 @@ class Project(Corrections):
     def __init__(
         self, path: PathLike, last_run: Run | None = None, _result: Result | None = None
     ) -> None:
-        self.path = _path(path).absolute()
+        self.path = user_path(path).absolute()
         self.last_run = last_run
         self._result = _result or self._read()
         self._blob_searcher: BlobSearcher | None = None
@@ -207,7 +203,7 @@ class Project(Corrections):
         if isinstance(target, Path):
             refuse_to_overwrite(target, mark)
         listing, notes = predict(
-            Stored(self.path, self._result, _name(model)), _path(source), Predicting(**options)
+            Stored(self.path, self._result, _name(model)), user_path(source), Predicting(**options)
         )
         for note in notes:
             _log.warning(note)
@@ -261,7 +257,7 @@ class Project(Corrections):
                 Stored(self.path, self._result, settings[0]), settings[1]
             )
         if isinstance(query, str | os.PathLike | Integral):
-            query = _path(query if isinstance(query, os.PathLike) else str(query))
+            query = user_path(query if isinstance(query, os.PathLike) else str(query))
         return self._searchers[settings].search(query, box, top, locate)
 
     def _search_blobs(
@@ -349,8 +345,8 @@ class Project(Corrections):
         """
         from objatlas.pipeline.evaluate import evaluate
 
-        given = truth if truth is None or isinstance(truth, Mapping) else _path(truth)
-        return evaluate(self._stored, given, column, None if masks is None else _path(masks))
+        given = truth if truth is None or isinstance(truth, Mapping) else user_path(truth)
+        return evaluate(self._stored, given, column, None if masks is None else user_path(masks))
 
     def summary(self) -> str:
         return summary_text(self.path, self._result, self.last_run)
@@ -384,13 +380,13 @@ def discover(
     resolution, regions, oriented, root_sift, codebook, words, pyramid, drop_static and normalise
     for bof.
     """
-    given = Path(os.path.abspath(_path(source)))  # noqa: PTH100 (a link keeps its own name)
+    given = Path(os.path.abspath(user_path(source)))  # noqa: PTH100 (a link keeps its own name)
     name = given.stem if is_vector_file(given) else given.name
-    folder = _path(f"./{name}.atlas" if out is None else out)
+    folder = user_path(f"./{name}.atlas" if out is None else out)
     if "model" in options:
         options["model"] = os.fspath(options["model"])
-    chosen, source = Options(**options), _path(source).resolve()
-    known = None if labels is None else Labels(_path(labels), source, column)
+    chosen, source = Options(**options), user_path(source).resolve()
+    known = None if labels is None else Labels(user_path(labels), source, column)
     run, result = run_discovery(source, folder, chosen, regroup=regroup, moved=moved)
     if known:
         Editor(folder).edit(known.apply)

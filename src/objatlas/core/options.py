@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from objatlas.core.errors import UsageError
+from objatlas.core.paths import user_path
 
 DEFAULT_MODEL = "facebook/dinov2-with-registers-small"
 DETECTORS = (
@@ -103,7 +104,7 @@ class Boxing(_Checked):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.boxes is not None:
-            object.__setattr__(self, "boxes", Path(os.path.expanduser(self.boxes)))  # noqa: PTH111
+            object.__setattr__(self, "boxes", user_path(self.boxes))
         if self.min_score is not None and self.boxes is None:
             raise UsageError("min_score applies to given boxes: add --boxes, or leave it out")
         if self.min_score is not None and not 0 <= self.min_score <= 1:

@@ -1,6 +1,5 @@
 """From regions of pictures to objects, each with a mask, a thumbnail and a vector."""
 
-import hashlib
 import struct
 from collections import defaultdict
 from collections.abc import Generator, Iterator
@@ -19,7 +18,7 @@ from objatlas.imaging.reader import THUMBNAIL_SIDE, Picture, View, decoder_setti
 from objatlas.objects.crops import crop, sharp_size, squeezed
 from objatlas.pipeline.encode import PictureEncoder, read_file
 from objatlas.pipeline.progress import progress_bar
-from objatlas.store.records import CONTENT_BYTES, Content, Encoded, Entry
+from objatlas.store.records import Content, Encoded, Entry, content_of_bytes
 
 _VERSION = 1  # Raise it when the same cut would give another mask, thumbnail or vector.
 _NO_VECTOR = np.empty(0, np.float32)
@@ -38,7 +37,7 @@ class Cut(NamedTuple):
         """It leaves the score out, so that a region which is chosen again is not cut again."""
         region = np.asarray(self.box or self.membership, "<f8")
         identity = picture + struct.pack("<I", piece) + region.tobytes() + self.vector.tobytes()
-        return hashlib.sha256(identity).digest()[:CONTENT_BYTES]
+        return content_of_bytes(identity)
 
     def extent(self, size: tuple[int, int]) -> Box:
         if self.box:

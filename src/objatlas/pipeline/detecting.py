@@ -18,6 +18,7 @@ from objatlas.constellation.learning import LEAST_PICTURES, learn
 from objatlas.constellation.regions import Scene
 from objatlas.core.constellating import Detecting, Learning
 from objatlas.core.errors import ObjatlasError, UsageError
+from objatlas.core.paths import PathLike, user_path
 from objatlas.core.threads import map_ahead, serial_filters, thread_pool
 from objatlas.core.types import Box, Floats
 from objatlas.imaging.reader import Picture, View, decoder_settings
@@ -28,7 +29,6 @@ from objatlas.pipeline.scan import Found, scan
 from objatlas.segmentation.images import checked_pixels
 from objatlas.store.records import Content, content_of_bytes, counted, one_line
 
-PathLike = str | os.PathLike[str]
 Pictures = PathLike | Sequence[PathLike | ArrayLike]  # a folder, one file, or a list
 Result = TypeVar("Result")
 
@@ -70,7 +70,7 @@ class Source:
             for number, one in enumerate(pictures):
                 self._listed[str(one if isinstance(one, str | os.PathLike) else number)] = one
             self.files = [Found(name) for name in self._listed]
-        elif (path := Path(os.path.expanduser(pictures))).is_file():  # noqa: PTH111
+        elif (path := user_path(pictures)).is_file():
             self.folder, self.files = path.parent, [Found(path.name)]
         else:
             self.folder, self.files, self._whole_folder = path, scan(path), True

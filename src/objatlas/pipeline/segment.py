@@ -17,6 +17,7 @@ from PIL import Image
 
 from objatlas import segmentation
 from objatlas.core.errors import ObjatlasError, UnreadableImageError, UsageError
+from objatlas.core.paths import PathLike, user_path
 from objatlas.core.segmenting import Segmenting
 from objatlas.core.threads import serial_filters, thread_pool
 from objatlas.core.types import Pixels
@@ -28,8 +29,6 @@ from objatlas.pipeline.segment_plan import Job, content_digest, list_sources, pl
 from objatlas.pipeline.segment_stamps import Stamp, digest, read_stamp, stamped
 from objatlas.store.files import written_whole
 from objatlas.store.records import counted, one_line
-
-PathLike = str | os.PathLike[str]
 
 _PIXELS_AT_ONCE = 100_000_000  # over all threads, however many cores there are
 _LARGEST_JPEG_SIDE = 65_500
@@ -55,7 +54,7 @@ def segment(paths: PathLike | Iterable[PathLike], to: PathLike, **options: Any) 
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not given:
         raise UsageError("there is nothing to segment: give a picture or a folder")
-    sources = list_sources([Path(os.path.expanduser(path)) for path in given])  # noqa: PTH111
+    sources = list_sources([user_path(path) for path in given])
     jobs = plan([source for source in sources if not source.reason], Path(to).expanduser())
     outcomes = {source.path: Outcome(source.path, reason=source.reason) for source in sources}
     method = getattr(segmentation, chosen.method)

@@ -1,6 +1,5 @@
 """The user's own vectors, from an .npy file."""
 
-import hashlib
 from itertools import islice
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy as np
 from objatlas.core.bulk import in_bulk
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.types import Floats
-from objatlas.store.records import CONTENT_BYTES, Encoded, Entry
+from objatlas.store.records import Encoded, Entry, content_of_bytes
 from objatlas.store.shards import Shards
 
 VECTORS_KEY = '{"recipe": "vectors", "version": 1}'
@@ -72,9 +71,7 @@ def checked_rows(array: np.ndarray, name: str, normalise: bool = True) -> Floats
 
 
 def vector_entries(rows: Floats) -> list[Entry]:
-    return [
-        Entry(str(i), hashlib.sha256(row).digest()[:CONTENT_BYTES]) for i, row in enumerate(rows)
-    ]
+    return [Entry(str(i), content_of_bytes(row.data)) for i, row in enumerate(rows)]
 
 
 @in_bulk()

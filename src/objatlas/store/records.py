@@ -79,7 +79,7 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count} {one if count == 1 else many or one + 's'}"
 
 
-def content_of_bytes(data: bytes) -> Content:
+def content_of_bytes(data: bytes | memoryview) -> Content:
     return hashlib.sha256(data).digest()[:CONTENT_BYTES]
 
 
