@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from numbers import Integral
-from pathlib import Path
 
 import numpy as np
 
 from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.types import Ints
 from objatlas.pipeline.listing import Item, Member, Object
-from objatlas.pipeline.result import Category, Result
+from objatlas.pipeline.result import Category
+from objatlas.project.contents import Contents
 from objatlas.review import edits
 from objatlas.review.audit import Audit, sample
 from objatlas.review.draft import Draft
@@ -58,25 +58,10 @@ def _rows(draft: Draft, members: Members) -> Ints:
     return np.unique(np.array(rows, np.int64))
 
 
-class Corrections:
-    path: Path
-    _result: Result
-
+class Corrections(Contents):
     @cached_property
     def _editor(self) -> Editor:
         return Editor(self.path)
-
-    def __getstate__(self) -> dict[str, object]:
-        """Locks, open files and models cannot be copied, and are made again when needed."""
-        return {
-            k: v for k, v in vars(self).items() if k not in ("_editor", "_opened", "_searchers")
-        }
-
-    def _forget(self) -> None:
-        """The result is read again when it is next needed."""
-        self.__dict__.pop("_result", None)
-        self.__dict__.pop("_opened", None)
-        self.__dict__.pop("_searchers", None)
 
     def _edit(self, fill: Callable[[Draft], str]) -> Done:
         self._forget()
