@@ -8,8 +8,17 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-from objatlas.cli import constellation, segment  # noqa: F401 (they register their commands)
-from objatlas.cli.commands import app
+from objatlas.cli import (  # noqa: F401 (they register their commands)
+    constellation,
+    discover,
+    evaluate,
+    experiments,
+    export,
+    search,
+    segment,
+    view,
+)
+from objatlas.cli.app import app
 from objatlas.core.errors import ObjatlasError, UsageError
 
 

@@ -1,4 +1,7 @@
-"""The application on which the commands register."""
+"""The application on which the commands register.
+
+Each command imports what it needs when it runs, so that --help is instant.
+"""
 
 from typing import Annotated
 
