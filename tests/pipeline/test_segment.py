@@ -106,6 +106,12 @@ def test_equal_stems_get_their_own_files(calls):
     assert segment(paths, "out") == done
 
 
+@pytest.mark.parametrize("stems", [("é", "e\u0301"), ("ß", "SS"), ("\u0131", "I")])
+def test_stems_that_some_disk_takes_for_one_are_told_apart(stems, calls):
+    done = segment([save(f"{n}/{stem}.png", 40 + n) for n, stem in enumerate(stems)], "out")
+    assert names(done) == [f"out/{n}/{stem}" for n, stem in enumerate(stems)]
+
+
 def test_equal_stems_in_separate_runs(calls):
     first, second = save("x/a.png", 40), save("y/a.png", 41)
     for _ in range(2):

@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+from objatlas.core.paths import folded
+
 _MOST_BYTES = 100
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\w|lpt\w)(?= *(\.|$))", re.IGNORECASE)
 
@@ -22,20 +24,16 @@ def safe_name(text: str) -> str:
 def distinct_names(texts: Iterable[str], tidy: Callable[[str], str] = safe_name) -> dict[str, str]:
     """Names that differ by more than case. A text that needs no tidying has the first claim."""
     wanted = {text: tidy(text) for text in texts}
-    taken = {_folded(name) for name in wanted.values()}
+    taken = {folded(name) for name in wanted.values()}
     claims: Counter[str] = Counter()
     names = {}
     for text in sorted(wanted, key=lambda text: (wanted[text] != text, text)):
         name = wanted[text]
-        claims[key := _folded(name)] += 1
+        claims[key := folded(name)] += 1
         if claims[key] > 1:
-            while _folded(f"{name}-{claims[key]}") in taken:
+            while folded(f"{name}-{claims[key]}") in taken:
                 claims[key] += 1
             name = f"{name}-{claims[key]}"
-        taken.add(_folded(name))
+        taken.add(folded(name))
         names[text] = name
     return names
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKD", name).upper().casefold()

@@ -1,7 +1,6 @@
 """Which pictures `segment` reads, and names for their results that overwrite nothing else."""
 
 import os
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from objatlas.core.errors import ObjatlasError
+from objatlas.core.paths import folded
 from objatlas.pipeline.scan import Found, examine, scan
 from objatlas.pipeline.segment_stamps import Stamp, digest, is_untouched, read_stamp
 from objatlas.store.files import PARTIAL_SUFFIX
@@ -70,16 +70,16 @@ def plan(sources: Sequence[Source], to: Path) -> list[Job]:
             raise ObjatlasError(f"{one_line(folder)} is not a folder: give --to another")
     rivals = defaultdict(list)
     for source in sources:
-        rivals[_folded(_plain(source))].append(source)
+        rivals[folded(_plain(source))].append(source)
     told_apart = {s: name for group in rivals.values() for s, name in _told_apart(group).items()}
     real_to, jobs = to.resolve(), []
     taken: set[str] = set()
     for source in sources:
         place = digest(os.fsencode(_seen_from(real_to, source.real)))
         for name in _names(source, told_apart[source], to, place):
-            key = _folded(name)
+            key = folded(name)
             # A source's plain name is not given to another as a second choice.
-            if key in taken or (key in rivals and key != _folded(_plain(source))):
+            if key in taken or (key in rivals and key != folded(_plain(source))):
                 continue
             labels, overlay = _files(to, name)
             if all(_is_for(stamp, source, place) for stamp in _replaceable(labels, overlay)):
@@ -124,11 +124,6 @@ def _short(stem: str) -> str:
     while len(os.fsencode(stem)) > _MOST_STEM_BYTES:
         stem = stem[:-1]
     return stem if stem.strip(".") else "_"  # Dots alone would name a folder.
-
-
-def _folded(name: Path) -> str:
-    """Some disks ignore case, and how accents are composed."""
-    return unicodedata.normalize("NFKD", str(name)).casefold()
 
 
 def _files(to: Path, name: Path) -> list[Path]:
