@@ -1,6 +1,7 @@
 """Decoding a file's first frame. Pillow does it, except for deep samples that it would truncate."""
 
 import mmap
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from objatlas.imaging.tones import to_eight_bits, with_plain_channels
 WORKING_SIDE, DETAILED_SIDE = 2048, 8192
 _PLAIN_COMPRESSIONS = (1, 5, 6, 7, 8, 32773, 32946)  # none, LZW, JPEG, Deflate and PackBits
 _PNG_DEPTH_OFFSET, _JPEG2000_DEPTH_OFFSET = 24, 42
+_ZERO_TAIL = 64  # bytes
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,14 @@ def _decoders() -> tuple[str, ...]:
 
 def _refuse_zero_filled(file: BinaryIO) -> None:
     """A download that reserved its space and broke off decodes without an error, half grey."""
+    position = file.tell()
+    file.seek(-min(position, _ZERO_TAIL), os.SEEK_END)
+    tail = file.read()
+    file.seek(position)
+    if any(tail):  # Mapping every file would have all the threads queue for the page tables.
+        return
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        if not any(data[-64:]) and data.find(b"\xff\xd9", file.tell()) < 0:
+        if data.find(b"\xff\xd9", position) < 0:
             raise UnreadableImageError("the file is only half written")
 
 

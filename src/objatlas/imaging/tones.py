@@ -69,7 +69,10 @@ def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if alpha:
         image = image.convert(image.mode[:-1])
     transform = _transform(profile, image.mode) if isinstance(profile, bytes) else None
-    image = transform.apply(image) if transform else image.convert("RGB")
+    if transform:
+        image = transform.apply(image)
+    elif image.mode != "RGB":  # Converting to its own mode would copy it.
+        image = image.convert("RGB")
     if alpha:
         visible = ImageStat.Stat(image.convert("L"), alpha)
         ground = "black" if visible.count[0] and visible.mean[0] > _LIGHT else "white"
