@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(not runs_int8(torch.device("cpu")), reason="int8
 def worst_error(weight, x, sample):
     bias = torch.randn(len(weight))
     exact = x @ weight.T
-    found = QuantisedAffine(weight, bias, Channels.of(sample))(x.clone()) - bias
+    found = QuantisedAffine(weight, bias, Channels.of(sample))(x) - bias
     return ((found - exact).norm(dim=-1) / exact.norm(dim=-1)).max()
 
 
@@ -47,7 +47,7 @@ torch.manual_seed(0)
 weight, x = torch.randn(64, 96).sign(), torch.ones(8, 96)
 weight[:2], x[:, 0] = torch.tensor([[1.0], [-1.0]]), 0
 layer = QuantisedAffine(weight, torch.zeros(64), Channels(torch.zeros(96), torch.ones(96)))
-torch.testing.assert_close(layer(x.clone()), x @ weight.T, rtol=0.02, atol=0.01)
+torch.testing.assert_close(layer(x), x @ weight.T, rtol=0.02, atol=0.01)
 """
     done = python("-c", program, env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"})
     assert done.returncode == 0, done.stderr

@@ -69,15 +69,23 @@ def explaining_full_memory(device: torch.device, what: str) -> Iterator[None]:
         ) from error
 
 
+def standardised(x: torch.Tensor, epsilon: float) -> torch.Tensor:
+    """A layer norm with no gain or offset. An `epsilon` of zero stands for none at all."""
+    return torch.nn.functional.layer_norm(x, x.shape[-1:], eps=epsilon) if epsilon else x
+
+
 class Affine:
-    """x @ weight.T + bias, optionally followed by GELU, for a weight that is used many times.
+    """x @ weight.T + bias, for a weight that is used many times. x may first be `standardised`,
+    and a GELU may follow.
 
     On x86 the weight is packed once for oneDNN, which also fuses the GELU. On AMD processors that
     doubles the float32 rate of torch's default product.
     """
 
-    def __init__(self, weight: torch.Tensor, bias: torch.Tensor, *, gelu: bool = False) -> None:
-        self.bias, self.gelu = bias.contiguous(), gelu
+    def __init__(
+        self, weight: torch.Tensor, bias: torch.Tensor, *, gelu: bool = False, epsilon: float = 0.0
+    ) -> None:
+        self.bias, self.gelu, self.epsilon = bias.contiguous(), gelu, epsilon
         self.packed = (
             _HAS_ONEDNN
             and weight.is_cpu
@@ -89,7 +97,7 @@ class Affine:
         )
 
     def __call__(self, x: torch.Tensor) -> torch.Tensor:
-        x = x.to(self.bias.dtype)
+        x = standardised(x, self.epsilon).to(self.bias.dtype)
         if self.packed:
             fused, variant = ("gelu", "none") if self.gelu else ("none", "")
             return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, fused, [], variant)

@@ -4,6 +4,16 @@ The cache notices a change to a kernel's own file only. After editing one that k
 files call, delete the __pycache__ folders.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 from numba import njit
 
-kernel = njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+_OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    try:
+        return njit(function, cache=True, **_OPTIONS)
+    except RuntimeError:  # There is nowhere to write a cache, as in a read-only container.
+        return njit(function, **_OPTIONS)

@@ -21,6 +21,7 @@ from objatlas.core.devices import (
 )
 from objatlas.core.errors import UsageError
 from objatlas.core.quantised import TrialAffine
+from objatlas.core.row_kernels import softmax_rows
 from objatlas.core.types import Floats, Pixels, Survey
 from objatlas.features.dead_leaves import dead_leaves
 from objatlas.features.folding import Block, FoldedModel, width_of
@@ -51,6 +52,8 @@ class Encoder:
         self.device, self.precision = device, precision
         self.batch_size = self._fitting = 4 if device.type == "cpu" else 64
         self._attending = getattr(torch, fastest_precision(device) if quantised else precision)
+        # In bfloat16 on a CPU, the fused attention takes twice as long as the plain products.
+        self._plain = device.type == "cpu" and self._attending == torch.bfloat16
         # Threads that took turns on a GPU anyway would each hold their own share of its memory.
         self._turn: AbstractContextManager[object] = (
             nullcontext() if device.type == "cpu" else threading.Lock()
@@ -79,8 +82,8 @@ class Encoder:
         model, leading = self._model, len(self._model.leading)
         x = self._embed(pixels)
         for depth, block in enumerate(model.blocks, 1):
-            mixed = block.query_key_value(self._norm(x)).unflatten(2, (3, model.heads, -1))
-            query, key, value = self._arranged(mixed.permute(2, 0, 3, 1, 4))
+            mixed = block.query_key_value(x).unflatten(2, (3, model.heads, -1))
+            query, key, value = self._arranged(mixed)
             del mixed
             if depth == len(model.blocks):
                 scores = (query[:, :, :1].float() * key).sum(-1)
@@ -92,8 +95,8 @@ class Encoder:
                     query = torch.cat([query[:, :, :leading], shared], 2)
             log = watched if 3 * depth > 2 * len(model.blocks) else None
             x += block.project(self._attend(query, key, value, log).transpose(1, 2).flatten(2))
-            x += block.contract(self._gate(block.expand(self._norm(x))))
-        x = self._norm(x, *model.last_norm)
+            x += block.contract(self._gate(block.expand(x)))
+        x = functional.layer_norm(x, x.shape[-1:], *model.last_norm, model.epsilon)
         return x[:, 0], x[:, leading:], attention
 
     def _embed(self, pixels: Pixels) -> Tensor:
@@ -106,32 +109,30 @@ class Encoder:
             [model.leading.expand(n, -1, -1), embedded + model.positions((rows, cols))], 1
         )
 
-    def _norm(self, x: Tensor, gain: Tensor | None = None, offset: Tensor | None = None) -> Tensor:
-        return functional.layer_norm(x, x.shape[-1:], gain, offset, self._model.epsilon)
-
     def _gate(self, hidden: Tensor) -> Tensor:
         if not self._model.gated:
             return hidden
         gate, hidden = hidden.chunk(2, -1)
         return functional.silu(gate) * hidden
 
-    def _arranged(self, heads: Tensor) -> Tensor:
-        """Where they must be converted, the same pass lays them out for the products."""
-        if heads.dtype == self._attending:
-            return heads
-        return heads.to(self._attending, memory_format=torch.contiguous_format)
+    def _arranged(self, mixed: Tensor) -> Tensor:
+        """Heads before tokens. The plain products need that in memory too."""
+        heads = mixed.to(self._attending).permute(2, 0, 3, 1, 4)
+        return heads.contiguous() if self._plain else heads
 
     def _attend(
         self, query: Tensor, key: Tensor, value: Tensor, watched: list[Tensor] | None
     ) -> Tensor:
-        # In bfloat16 on a CPU, the fused kernel takes twice as long as the plain products.
-        if watched is None and not (query.is_cpu and query.dtype == torch.bfloat16):
+        if watched is None and not self._plain:
             return functional.scaled_dot_product_attention(query, key, value, scale=1.0)
         scores = query @ key.transpose(2, 3)
         if watched is not None:
             leading = len(self._model.leading)
             watched.append(scores[:, :, leading:, leading:].float().softmax(-1).mean(1))
-        return scores.softmax(-1) @ value
+        if not (self._plain and self.precision == "int8"):
+            return scores.softmax(-1) @ value
+        softmax_rows(scores.flatten(0, 2).view(torch.uint16).numpy())
+        return scores @ value
 
     def patch_count(self, side: int) -> int:
         return (side // self._patch) ** 2

@@ -24,6 +24,8 @@ _MODEL_TYPES = ("dinov2", "dinov2_with_registers")
 
 
 class Block(NamedTuple):
+    """The first and the third include the layer norm before them."""
+
     query_key_value: Layer
     project: Layer
     expand: Layer
@@ -71,7 +73,10 @@ class FoldedModel:
             self.gated = config.get("use_swiglu_ffn", False)
             self._load_embeddings(weights)
             self.blocks = [self._load_block(weights, i) for i in range(config["num_hidden_layers"])]
-            self.last_norm = [weights[f"layernorm.{k}"].to(device) for k in ("weight", "bias")]
+            self.last_norm = (
+                weights["layernorm.weight"].to(device),
+                weights["layernorm.bias"].to(device),
+            )
 
     def _placed(self, *tensors: Tensor) -> list[Tensor]:
         return [tensor.to(self._device, self.dtype) for tensor in tensors]
@@ -108,7 +113,8 @@ class FoldedModel:
 
         def after_norm(norm: str, weight: Tensor, bias: Tensor, gelu: bool = False) -> Layer:
             gain, offset = linear(norm)
-            return self._kind(*self._placed(weight * gain, bias + weight @ offset), gelu=gelu)
+            folded = self._placed(weight * gain, bias + weight @ offset)
+            return self._kind(*folded, gelu=gelu, epsilon=self.epsilon)
 
         def before_scale(scale: str, weight: Tensor, bias: Tensor) -> Layer:
             gain = weights[f"encoder.layer.{index}.{scale}.lambda1"]
