@@ -1,6 +1,8 @@
 """The objatlas command. Exit status: 0 done, 2 wrong usage, 1 anything else."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import sys
@@ -28,6 +30,10 @@ def _fail(message: object, status: int = 1) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Searching all that torch and SciPy define for cycles, now and then and at the end, would take
+    # a fifth of a short command's time. Young objects are searched as usual.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:

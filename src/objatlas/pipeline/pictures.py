@@ -1,11 +1,14 @@
 """The pictures that a run leaves in the project: the map, and the contact sheets."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from PIL import Image
 
+from objatlas.core.threads import thread_pool
 from objatlas.figures.boxes import draw_boxes
 from objatlas.figures.mosaic import Cell, draw_mosaic
 from objatlas.figures.sheet import COLUMNS, draw_sheet
@@ -23,6 +26,7 @@ from objatlas.store.shards import Shards
 MAP_NAME = "map.jpg"
 SHEETS_NAME = "sheets"
 _OUTLIERS_NAME, _BOXES_NAME = "outliers.jpg", "boxes.jpg"
+_DRAWN_AT_ONCE = 2  # More would only wait for the GIL.
 Thing = TypeVar("Thing")
 _DRAWN = (
     MAP_NAME,
@@ -59,46 +63,47 @@ def draw_pictures(
     def thumbnail(member: Member) -> bytes:
         return stored.thumbnail(result.key(member))
 
-    def save_sheet(
-        path: Path, category: int | None, title: str, parts: dict[str, list[Member]]
-    ) -> None:
-        if not path.exists():
-            shown = {
-                name: [unpack_thumbnail(thumbnail(item)) for item in items]
-                for name, items in parts.items()
-            }
-            _save(draw_sheet(title, category, shown), path)
+    def sheet(category: int | None, title: str, parts: dict[str, list[Member]]) -> Image.Image:
+        shown = {
+            name: [unpack_thumbnail(thumbnail(item)) for item in items]
+            for name, items in parts.items()
+        }
+        return draw_sheet(title, category, shown)
 
-    if not (folder / MAP_NAME).exists():
+    def category_sheet(category: Category) -> Image.Image:
+        noun = "object" if result.object_source else "picture"
+        title = f"{one_line(category.name)}: {counted(category.size, noun)}"
+        return sheet(category.id, title, _samples(category))
+
+    def mosaic() -> Image.Image:
         cells = {
             place: Cell(item.category or 0, thumbnail(item))
             for place, item in _faces(result).items()
         }
-        _save(draw_mosaic(result.map_shape, cells), folder / MAP_NAME)
+        return draw_mosaic(result.map_shape, cells)
+
+    drawings: dict[Path, Callable[[], Image.Image]] = {folder / MAP_NAME: mosaic}
     if result.has_pictures:
         sheets.mkdir(exist_ok=True)
         for category in result.categories:
-            noun = "object" if result.object_source else "picture"
-            title = f"{one_line(category.name)}: {counted(category.size, noun)}"
-            save_sheet(
-                sheets / f"{automatic_name(category.id)}.jpg",
-                category.id,
-                title,
-                _samples(category),
-            )
+            name = f"{automatic_name(category.id)}.jpg"
+            drawings[sheets / name] = partial(category_sheet, category)
         if outliers := result.outliers():
-            parts = {"oddest first": outliers[: 4 * COLUMNS]}
-            save_sheet(sheets / _OUTLIERS_NAME, None, f"outliers: {len(outliers)}", parts)
-    if result.object_source and not (sheets / _BOXES_NAME).exists():
-        _save(_boxes_sheet(result, stored.pictures), sheets / _BOXES_NAME)
+            title, parts = f"outliers: {len(outliers)}", {"oddest first": outliers[: 4 * COLUMNS]}
+            drawings[sheets / _OUTLIERS_NAME] = partial(sheet, None, title, parts)
+    if result.object_source:
+        drawings[sheets / _BOXES_NAME] = lambda: _boxes_sheet(result, stored.pictures)
+    missing = [path for path in drawings if not path.exists()]
+    with thread_pool(_DRAWN_AT_ONCE) as pool:
+        list(pool.map(lambda path: _save(drawings[path](), path), missing))
     with catalogue.transaction():
         catalogue.set(drawn=True)
     return result
 
 
 def _save(picture: Image.Image, path: Path) -> None:
-    with written_whole(path) as partial:
-        picture.save(partial, "JPEG", quality=88)
+    with written_whole(path) as unfinished:
+        picture.save(unfinished, "JPEG", quality=88)
 
 
 def _faces(result: Result) -> dict[tuple[int, int], Member]:
