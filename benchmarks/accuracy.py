@@ -1,6 +1,7 @@
 """Matched accuracy of objatlas and of the notebook recipe on the suite, as Markdown tables."""
 
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import notebook_recipe
@@ -38,24 +39,27 @@ def of_majority_class(truth: list[str], found: list[int]) -> np.ndarray:
 def main() -> None:
     parser = folders(__doc__)
     parser.add_argument("--parts", nargs="+", default=["headline", "tuning", "held-out"])
+    parser.add_argument("--precision", default="auto")
+    parser.add_argument("--alone", action="store_true", help="without the recipe, which is slow")
     arguments = parser.parse_args()
     suite = build_suite(arguments.data, arguments.work)
-    peer = recipe_vectors(suite, arguments.work / "recipe.npz")
+    peer = None if arguments.alone else recipe_vectors(suite, arguments.work / "recipe.npz")
+    discover = partial(discover_cached, work=arguments.work, precision=arguments.precision)
     scores, confidence = defaultdict(list), defaultdict(list)
     print("| Part | Set | Pictures | Classes | objatlas | Recipe | objatlas, told the count |")
     print("|---|---|---|---|---|---|---|")
     for collection in (c for c in suite if c.part in arguments.parts):
         truth, classes = collection.labels, len(set(collection.labels))
-        items = discover_cached(collection.paths, arguments.work).items
+        items = discover(collection.paths).items
         found = [item.category for item in items]
-        told = discover_cached(collection.paths, arguments.work, categories=classes).items
-        vectors = np.array([peer[path] for path in collection.paths])
-        runs = [notebook_recipe.cluster(vectors, seed) for seed in RECIPE_SEEDS]
-        row = (
-            accuracy(truth, found),
-            np.mean([accuracy(truth, labels) for labels in runs]),
-            accuracy(truth, [item.category for item in told]),
-        )
+        told = discover(collection.paths, categories=classes).items
+        theirs = count = np.nan
+        if peer:
+            vectors = np.array([peer[path] for path in collection.paths])
+            runs = [notebook_recipe.cluster(vectors, seed) for seed in RECIPE_SEEDS]
+            theirs = np.mean([accuracy(truth, labels) for labels in runs])
+            count = np.median([len(set(labels)) for labels in runs])
+        row = accuracy(truth, found), theirs, accuracy(truth, [item.category for item in told])
         scores[collection.part + (", one class" if classes == 1 else "")].append(row)
         confidence[collection.part] += zip(
             [item.confidence for item in items], of_majority_class(truth, found), strict=True
@@ -63,7 +67,7 @@ def main() -> None:
         print(
             f"| {collection.part} | {collection.name} | {len(truth)} | {classes} "
             f"| {row[0]:.3f} ({len(set(found))}) "
-            f"| {row[1]:.3f} ({np.median([len(set(labels)) for labels in runs]):.0f}) "
+            f"| {row[1]:.3f} ({count:.0f}) "
             f"| {row[2]:.3f} |",
             flush=True,
         )
