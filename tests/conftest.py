@@ -3,6 +3,7 @@ import sys
 from functools import partial
 
 import pytest
+import torch
 from hypothesis import settings
 from makers import save_random_model, write_pictures
 
@@ -12,6 +13,9 @@ from objatlas.features.weights import locate_model
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
+
+if not torch.cuda.is_available():  # Triton reads this once, and transformers may import it.
+    os.environ["TRITON_INTERPRET"] = "1"
 
 
 @pytest.fixture(scope="session")

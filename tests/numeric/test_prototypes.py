@@ -20,7 +20,9 @@ def test_kmeans_is_as_tight_as_scikit_learns():
     assert np.mean(ours) < 1.05 * np.mean(theirs)
 
 
-def test_shards_add_up_to_the_whole(monkeypatch):
+@pytest.mark.parametrize("at_once", [1, 3])  # A card takes several.
+def test_shards_add_up_to_the_whole(monkeypatch, at_once):
+    monkeypatch.setattr(prototypes, "_at_once", lambda _: at_once)
     monkeypatch.setattr(prototypes, "SHARD_ROWS", 64)
     x, _ = blobs([100] * 3, dimensions=6)
     tally = prototypes.tally_here(points := torch.from_numpy(x))

@@ -1,28 +1,52 @@
 """Exact nearest centres, by matrix products over blocks of bounded size."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 
 import numpy as np
 import torch
 
-from objatlas.core.devices import Affine, is_out_of_memory
-from objatlas.core.threads import serial_kernels, standing_pool
+from objatlas.core.devices import Affine, explaining_full_memory, is_out_of_memory
+from objatlas.core.threads import Result, serial_kernels, standing_pool
 from objatlas.core.types import Floats, Ints
 
 Device = str | torch.device
 
 # Scores per block: within a core's cache on a CPU, and enough to fill a GPU.
 _CPU_BLOCK, _GPU_BLOCK = 1 << 19, 1 << 26
+_UPLOAD_BLOCK = 1 << 22
 _FEWEST_ROWS, _STREAMING_ROWS, _WORTH_SHARING = 64, 384, 1 << 17
 
 
 def as_tensor(x: Floats, device: Device, origin: Floats | float = 0.0) -> torch.Tensor:
     # torch takes neither read-only memory nor negative strides.
     rows = np.require(x - origin if np.any(origin) else x, np.float32, ["C", "W"])
-    if not np.isfinite([rows.min(initial=0), rows.max(initial=0)]).all():
-        raise ValueError("the array holds NaN or infinity")
-    return torch.from_numpy(rows).to(device)
+    with _explaining_no_room(x, device):
+        tensor = torch.from_numpy(rows).to(device)
+        checked = tensor if tensor.is_cuda else rows  # A card reads them a hundred times as fast.
+        if rows.size and not (math.isfinite(checked.min()) and math.isfinite(checked.max())):
+            raise ValueError("the array holds NaN or infinity")
+    return tensor
+
+
+def shuffled_tensor(
+    x: Floats, rng: np.random.Generator, device: Device, origin: Floats | float
+) -> torch.Tensor:
+    """The device puts each block's rows in their places, so no second copy of all is made."""
+    places = np.empty(len(x), np.int64)
+    places[rng.permutation(len(x))] = np.arange(len(x))
+    with _explaining_no_room(x, device):
+        points = torch.empty(x.shape, dtype=torch.float32, device=device)
+        step = (_CPU_BLOCK if points.is_cpu else _UPLOAD_BLOCK) // x.shape[1] + 1
+        for start in range(0, len(x), step):
+            where = torch.from_numpy(places[start : start + step]).to(device)
+            points.index_copy_(0, where, as_tensor(x[start : start + step], device, origin))
+    return points
+
+
+def _explaining_no_room(x: Floats, device: Device) -> AbstractContextManager[None]:
+    return explaining_full_memory(torch.device(device), f"an array of shape {np.shape(x)}")
 
 
 def origin_for(x: Floats) -> Floats | float:
@@ -30,34 +54,37 @@ def origin_for(x: Floats) -> Floats | float:
     return 0.0 if np.can_cast(np.asarray(x).dtype, np.float32) else np.mean(x, 0, np.float64)
 
 
-def _by_blocks(x: torch.Tensor, cost: int, work: Callable[[slice], object]) -> None:
-    """Call `work` on runs of rows, each of which takes `cost` numbers of memory.
-
-    A run that the device's memory cannot hold is halved, and so are all later ones.
-    """
+def by_blocks(x: torch.Tensor, cost: int, work: Callable[[slice], object]) -> None:
+    """Call `work` on runs of rows, each of which takes `cost` numbers of memory."""
     rows = max(_FEWEST_ROWS, (_CPU_BLOCK if x.is_cpu else _GPU_BLOCK) // cost)
     if x.is_cpu and len(x) * cost > _WORTH_SHARING:  # An even number of equal runs shares out best.
         rows = math.ceil(len(x) / (2 * math.ceil(len(x) / (2 * rows))))
-    blocks = [slice(start, start + rows) for start in range(0, len(x), rows)]
 
-    def within_memory(block: slice) -> None:
-        nonlocal rows
-        start, stop = block.start, min(block.stop, len(x))
-        while count := min(rows, stop - start):
-            try:
-                work(slice(start, start + count))
-                start += count
-            except RuntimeError as error:
-                if count == 1 or not is_out_of_memory(error):
-                    raise
-                rows = count // 2
+    def run(start: int, stop: int) -> None:
+        list(in_fitting_runs(work, start, stop, rows))
 
     with serial_kernels() as threads:
-        if x.is_cpu and len(blocks) > 1 and threads > 1:
-            list(standing_pool(threads).map(within_memory, blocks))
+        if x.is_cpu and len(x) > rows and threads > 1:
+            starts = range(0, len(x), rows)
+            list(standing_pool(threads).map(run, starts, [*starts[1:], len(x)]))
         else:
-            for block in blocks:
-                within_memory(block)
+            run(0, len(x))
+
+
+def in_fitting_runs(
+    work: Callable[[slice], Result], start: int, stop: int, most: int
+) -> Iterator[Result]:
+    """`work` on runs of up to `most`. One that memory cannot hold is halved, like all after it."""
+    while count := min(most, stop - start):
+        try:
+            result = work(slice(start, start + count))
+        except RuntimeError as error:
+            if count == 1 or not is_out_of_memory(error):
+                raise
+            most = count // 2
+        else:
+            yield result
+            start += count
 
 
 @serial_kernels()
@@ -77,10 +104,12 @@ def nearest_indices(x: torch.Tensor, centres: torch.Tensor, k: int = 1) -> torch
         scores = closeness(x[block] - origin)
         if k == 1 and x.is_cpu:  # NumPy's argmax is vectorised, and ten times as fast as torch's.
             found[block] = torch.from_numpy(scores.numpy().argmax(1, keepdims=True))
+        elif k == 1:  # Of equals it takes the first, which topk does not promise.
+            found[block] = scores.argmax(1, keepdim=True)
         else:
             found[block] = scores.topk(k).indices
 
-    _by_blocks(x, cost, rank)
+    by_blocks(x, cost, rank)
     return found
 
 
@@ -109,7 +138,7 @@ def nearest(x: Floats, centres: Floats, k: int = 1, device: Device = "cpu") -> t
     def measure(block: slice) -> None:
         distances[block] = targets[found[block]].sub_(points[block, None]).square_().sum(2)
 
-    _by_blocks(points, k * points.shape[1], measure)
+    by_blocks(points, k * points.shape[1], measure)
     return found.cpu().numpy(), distances.cpu().numpy()
 
 

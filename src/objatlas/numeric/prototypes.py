@@ -1,46 +1,80 @@
 """What all prototype training shares, per-unit sums and counts; and k-means, which divides them."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
+from itertools import chain
 
 import numpy as np
 import torch
 
 from objatlas.core.threads import serial_kernels
 from objatlas.core.types import Floats, Prototypes
-from objatlas.numeric.nearest import Device, as_tensor, nearest_indices, origin_for
+from objatlas.numeric.fused import can_fuse, fused_winners
+from objatlas.numeric.nearest import Device, as_tensor, in_fitting_runs, nearest_indices, origin_for
 
 _SEEDING_ROWS_PER_CENTRE = 32
 SHARD_ROWS = 1 << 15
+_WORTH_FUSING = 1 << 36  # multiplications in an epoch; compiling the kernel takes a second or two
+_ROUGH_ITERATIONS = 20  # Rounding could keep k-means from settling, so later ones are exact.
+# Shards, and their sums, for a card: launching each shard alone would take longer than its work.
+_MOST_AT_ONCE, _SUMS_AT_ONCE = 64, 1 << 25
 
-# From runs of some points' rows, and centres, to each run's `sums_and_counts`, in order.
-Tally = Callable[[Sequence[slice], torch.Tensor], Iterable[torch.Tensor]]
+# From adjoining shards of some points' rows, centres, and whether winners may be rough, to each
+# shard's `sums_and_counts`, in order.
+Tally = Callable[[Sequence[slice], torch.Tensor, bool], Iterable[torch.Tensor]]
 Tallier = Callable[[torch.Tensor], Tally]
 
 
-def sums_and_counts(x: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
-    """(units, d + 1): the sum of the rows that each centre wins, then their number."""
-    winners = nearest_indices(x, centres)[:, 0]
-    sums = torch.zeros_like(centres)
+def sums_and_counts(x: torch.Tensor, centres: torch.Tensor, rough: bool = False) -> torch.Tensor:
+    """(shards, units, d + 1): the sum of a shard's rows that each centre wins, then their number.
+
+    With `rough`, a card may find the winners in half precision.
+    """
+    fusing = rough and can_fuse(x)
+    slots = fused_winners(x, centres) if fusing else nearest_indices(x, centres)[:, 0]
+    shards = math.ceil(len(x) / SHARD_ROWS)
+    if shards > 1:
+        slots += torch.arange(len(x), device=x.device) // SHARD_ROWS * len(centres)
+    sums = x.new_zeros(shards * len(centres), x.shape[1])
     # Each device has one way of accumulating that adds in a fixed order.
     if x.is_cuda:
-        sums.index_put_((winners,), x, accumulate=True)
+        sums.index_put_((slots,), x, accumulate=True)
     else:
-        sums.index_add_(0, winners, x)
-    return torch.column_stack([sums, torch.bincount(winners, minlength=len(centres))])
+        sums.index_add_(0, slots, x)
+    # Ones add up alike in any order, and bincount would wait for the card.
+    counts = x.new_zeros(len(sums)).index_add_(0, slots, x.new_ones(len(x)))
+    return torch.column_stack([sums, counts]).view(shards, len(centres), -1)
 
 
 def tally_here(points: torch.Tensor) -> Tally:
-    return lambda shards, centres: (sums_and_counts(points[rows], centres) for rows in shards)
+    def tally(
+        shards: Sequence[slice], centres: torch.Tensor, rough: bool
+    ) -> Iterable[torch.Tensor]:
+        def together(some: slice) -> torch.Tensor:
+            rows = points[shards[some.start].start : shards[some.stop - 1].stop]
+            return sums_and_counts(rows, centres, rough)
+
+        return chain.from_iterable(in_fitting_runs(together, 0, len(shards), _at_once(centres)))
+
+    return tally
 
 
-def totals_of(tally: Tally, centres: torch.Tensor, count: int, first: int = 0) -> torch.Tensor:
+def _at_once(centres: torch.Tensor) -> int:
+    """How many shards are tallied together."""
+    return max(1, min(_MOST_AT_ONCE, _SUMS_AT_ONCE // centres.numel())) if centres.is_cuda else 1
+
+
+def totals_of(
+    tally: Tally, centres: torch.Tensor, count: int, first: int = 0, *, exact: bool = True
+) -> torch.Tensor:
     """Of `count` rows. Fixed shards, added in order, round alike wherever they are tallied."""
     stop = first + count
     shards = [
         slice(start, min(start + SHARD_ROWS, stop)) for start in range(first, stop, SHARD_ROWS)
     ]
-    return reduce(torch.Tensor.add_, tally(shards, centres))
+    rough = not exact and count * centres.numel() >= _WORTH_FUSING
+    return reduce(torch.Tensor.add_, tally(shards, centres, rough))
 
 
 def means(totals: torch.Tensor, previous: torch.Tensor) -> torch.Tensor:
@@ -78,8 +112,9 @@ def kmeans(
     else:
         raise ValueError(f"start must have shape {count, points.shape[1]}, not {np.shape(start)}")
     tally = tallier(points)
-    for _ in range(iterations):
-        previous, centres = centres, means(totals_of(tally, centres, len(x)), centres)
+    for done in range(iterations):
+        totals = totals_of(tally, centres, len(x), exact=done >= _ROUGH_ITERATIONS)
+        previous, centres = centres, means(totals, centres)
         if torch.equal(previous, centres):
             break
     return Prototypes(centres.cpu().numpy() + origin)

@@ -8,7 +8,7 @@ import torch
 from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Floats, Lattice, Prototypes
 from objatlas.numeric.lattice import positions, smooth, spaced_units
-from objatlas.numeric.nearest import Device, as_tensor, origin_for
+from objatlas.numeric.nearest import Device, as_tensor, origin_for, shuffled_tensor
 from objatlas.numeric.pca import principal_components
 from objatlas.numeric.prototypes import Tallier, means, random_rows, tally_here, totals_of
 
@@ -44,7 +44,8 @@ def train_som(
     With `exact`, or on small inputs, it shrinks geometrically and that is all. Otherwise the last
     epoch follows that rule, and the others take shortcuts. A wide Gaussian averages fine detail
     away, so only units a deviation apart compete, for a share of the rows. The radius lingers
-    near its end and units overshoot their means, both of which speed up convergence.
+    near its end and units overshoot their means, both of which speed up convergence. On CUDA,
+    large epochs also find their winners in half precision, unless `exact`.
     """
     if epochs < 1 or any(r is not None and not r > 0 for r in (radius, final_radius)):
         raise ValueError("a map needs at least one epoch, and radii above zero")
@@ -65,7 +66,7 @@ def train_som(
     hasty = not exact and x.size * lattice.units > _WORTH_SHORTCUTS
     origin = origin_for(x)
     # Any run of shuffled rows is a fair sample.
-    points = as_tensor(x.take(rng.permutation(len(x)), 0) if hasty else x, device, origin)
+    points = shuffled_tensor(x, rng, device, origin) if hasty else as_tensor(x, device, origin)
     centres, tally = as_tensor(start, device, origin), tallier(points)
     for remaining in np.linspace(0, 1, epochs)[::-1].tolist():
         sigma = last * (first / last) ** (remaining ** (_LINGERING if hasty else 1))
@@ -74,12 +75,14 @@ def train_som(
             fewest = max(_FEWEST_ROWS, _FEWEST_ROWS_PER_UNIT * len(units))
             count = min(len(x), max(fewest, math.ceil(len(x) * (last / sigma) ** 1.5)))
             competing = centres.index_select(0, torch.tensor(units).to(device))
-            totals = totals_of(tally, competing, count, int(rng.integers(len(x) - count + 1)))
+            skipped = int(rng.integers(len(x) - count + 1))
+            totals = totals_of(tally, competing, count, skipped, exact=False)
             centres = centres.lerp(
                 means(smooth(lattice, totals, sigma, units), centres), _OVERSHOOT
             )
         else:
-            centres = means(smooth(lattice, totals_of(tally, centres, len(x)), sigma), centres)
+            totals = totals_of(tally, centres, len(x), exact=exact)
+            centres = means(smooth(lattice, totals, sigma), centres)
     return Prototypes(centres.cpu().numpy() + origin, lattice)
 
 

@@ -146,9 +146,10 @@ class Cluster:
         """For training prototypes on the points. Only sums and counts pass the scheduler."""
         published = publish(self._exchange, points.cpu().numpy())
 
-        def tallied(shards: Sequence[slice], centres: "Tensor") -> "list[Tensor]":
+        def tallied(shards: Sequence[slice], centres: "Tensor", rough: bool) -> "list[Tensor]":
             path = publish(self._exchange, centres.cpu().numpy())
-            totals = dict(self._run(tasks.tally, ((published, rows, path) for rows in shards)))
+            shares = ((published, rows, path, rough) for rows in shards)
+            totals = dict(self._run(tasks.tally, shares))
             return [centres.new_tensor(totals[rows.start]) for rows in shards]
 
         return tallied

@@ -61,7 +61,7 @@ def find_words(desk: Desk, features: ShardReader, codebook: Path) -> Written:
     return write_shard(desk.exchange, found, "float32")
 
 
-def tally(desk: Desk, points: Path, rows: slice, centres: Path) -> tuple[int, Floats]:
+def tally(desk: Desk, points: Path, rows: slice, centres: Path, rough: bool) -> tuple[int, Floats]:
     from objatlas.core.devices import choose_device
     from objatlas.numeric.nearest import as_tensor
     from objatlas.numeric.prototypes import sums_and_counts
@@ -69,4 +69,5 @@ def tally(desk: Desk, points: Path, rows: slice, centres: Path) -> tuple[int, Fl
     device = choose_device(desk.encoder.options.device)
     with serial_kernels():
         some = as_tensor(np.load(points, mmap_mode="r")[rows], device)
-        return rows.start, sums_and_counts(some, as_tensor(np.load(centres), device)).cpu().numpy()
+        (totals,) = sums_and_counts(some, as_tensor(np.load(centres), device), rough)
+        return rows.start, totals.cpu().numpy()
