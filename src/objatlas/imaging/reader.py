@@ -6,7 +6,7 @@ import math
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -40,7 +40,7 @@ _UPRIGHT: dict[object, Image.Transpose] = {
 }
 _HUGE_BYTES = 100_000_000
 _MOST_BYTES_PER_PIXEL = 64
-_one_huge_at_a_time = threading.Lock()
+_one_huge_at_a_time: AbstractContextManager[object] = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,12 @@ def decoder_settings(max_pixels: int = Running.max_pixels) -> Iterator[None]:
             setattr(*setting)
         for log in logs:
             log.removeHandler(silence)
+
+
+def share_huge_turns(lock: AbstractContextManager[object]) -> None:
+    """Processes that hold one lock decode one huge picture at a time, as threads do."""
+    global _one_huge_at_a_time
+    _one_huge_at_a_time = lock
 
 
 @contextmanager

@@ -3,8 +3,9 @@
 import json
 import os
 from collections.abc import Collection, Container, Generator, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -22,6 +23,7 @@ from objatlas.core.threads import map_ahead, serial_algebra, serial_kernels, thr
 from objatlas.features.weights import locate_model
 from objatlas.imaging.reader import Picture, PictureFile, View, decoder_settings
 from objatlas.pipeline.progress import progress_bar
+from objatlas.pipeline.reading import read_ahead
 from objatlas.store.records import Content, Encoded, Entry, content_of, printable
 
 if TYPE_CHECKING:
@@ -126,24 +128,18 @@ class PictureEncoder:
         self, source: Path, paths: Collection[str], known: Container[Content]
     ) -> Generator[Outcome]:
         """One outcome per file, in no fixed order. Equal content is encoded once."""
-        describer, threads = self.describer, self.options.threads
+        describer, options = self.describer, self.options
+        read = partial(read_file, source, view=describer.view, max_pixels=options.max_pixels)
+        hungry = describer.threads < options.threads  # A GPU leaves the cores to the decoders.
         with (
-            decoder_settings(self.options.max_pixels),
+            decoder_settings(options.max_pixels),
             serial_algebra(),
-            thread_pool(threads) as readers,
+            closing(read_ahead(read, paths, known, options, describer.batch_size, hungry)) as ready,
             thread_pool(describer.threads) as models,
-            progress_bar("Reading pictures", len(paths), self.options.progress) as advance,
+            progress_bar("Reading pictures", len(paths), options.progress) as advance,
         ):
-            read = map_ahead(
-                readers,
-                lambda path: read_file(
-                    source, path, describer.view, self.options.max_pixels, known
-                ),
-                paths,
-                2 * max(threads, describer.batch_size),
-            )
             for batch in map_ahead(
-                models, self._encode, _batches(read, describer.batch_size), 2 * describer.threads
+                models, self._encode, _batches(ready, describer.batch_size), 2 * describer.threads
             ):
                 for outcome in batch:
                     yield outcome
