@@ -31,6 +31,10 @@ def test_every_command_in_turn(run, source, model, tmp_path):
         assert run("predict", "photos.atlas", source, "--to", "new/p.csv")[0] == 0
     assert (tmp_path / "new/p.csv").read_bytes().decode() == exported
 
+    assert "did you mean photos.atlas?" in run("export", source)[2]
+    assert "give --format parquet" in run("export", "photos.atlas", "--to", "all.parquet")[2]
+    assert not (tmp_path / "all.parquet").exists()
+
     status, out, _ = run("evaluate", "photos.atlas", "--truth", source, "--json")
     assert (status, json.loads(out)["matched_accuracy"]) == (0, 1)
     assert (tmp_path / "photos.atlas/confusion.png").exists()
@@ -67,9 +71,13 @@ def test_the_commands_on_boxes(run, source, model, tmp_path):
         ("discover photos --model MODEL --device abacus", 2, "unknown device"),
         ("discover photos --model MODEL --device cuda:99", 1, "--device cpu"),
         ("discover photos --model MODEL --out photos/red/red000.png/p", 1, "check the path"),
+        ("discover photos --column species", 2, "add --labels"),
+        ("discover photos photos.atlas", 2, "See objatlas discover --help"),
+        ("constellation learn", 2, "See objatlas constellation learn --help"),
         ("discover missing", 1, "does not exist"),
         ("export photos", 1, "not an objatlas project"),
         ("demo --to photos", 1, "not empty"),
+        ("demo --to photos/red/red000.png", 1, "not a folder"),
     ],
 )
 def test_a_failure_is_one_line(run, source, model, arguments, expected, cause):

@@ -131,6 +131,8 @@ def test_plain_and_odd_pictures_hold_nothing(face, shape):
         ([np.full((50, 50), v, np.uint8) for v in range(9)], {"model": "weber"}, "too plain"),
         (emblem("face", 0)[0], {}, "a list"),
         ([], {}, "a list"),
+        (Image.new("L", (50, 50)), {}, "a list"),
+        (iter(emblems("face", range(3))), {}, "3 distinct pictures"),
         ("nowhere", {}, "does not exist"),
         ("nowhere", {"parts": 11}, "from 2 to 10"),
         ("nowhere", {"regions": 4}, "more parts than regions"),
@@ -141,6 +143,11 @@ def test_plain_and_odd_pictures_hold_nothing(face, shape):
 def test_bad_input_names_its_cause(pictures, options, cause):
     with pytest.raises(ObjatlasError, match=cause):
         ConstellationModel.learn(pictures, **options, progress=False)
+
+
+def test_the_constructor_points_to_load():
+    with pytest.raises(ObjatlasError, match=r"learn or \.load"):
+        ConstellationModel("face.constellation")
 
 
 def test_the_same_pictures_cannot_be_their_own_background(folders):

@@ -26,6 +26,8 @@ class ConstellationModel:
     """
 
     def __init__(self, detector: Detector) -> None:
+        if not isinstance(detector, Detector):
+            raise UsageError("a model comes from ConstellationModel.learn or .load")
         self._detector = detector
 
     @classmethod
@@ -44,6 +46,7 @@ class ConstellationModel:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
+        """From a file that `save`, or the constellation learn command, wrote."""
         if not (path := user_path(path)).is_file() or path.stat().st_size > MOST_BYTES:
             raise ObjatlasError(
                 f"{path} is not a model file: objatlas constellation learn makes one"
@@ -68,6 +71,7 @@ class ConstellationModel:
             ) from error
 
     def save(self, path: PathLike) -> None:
+        """As one file, whole or not at all. Only an earlier model is overwritten."""
         self.check_destination(path)
         (path := user_path(path).resolve()).parent.mkdir(parents=True, exist_ok=True)
         with written_whole(path) as partial:
@@ -75,6 +79,7 @@ class ConstellationModel:
 
     @property
     def options(self) -> Design:
+        """What it was learnt with, every default filled in."""
         return self._detector.design
 
     @property

@@ -45,7 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
         sys.stdout.flush()
     except CycloptsError as error:
-        return _fail(f"{error} See objatlas --help.", 2)
+        command = " ".join(["objatlas", *(error.command_chain or ())])
+        return _fail(f"{error} See {command} --help.", 2)
     except UsageError as error:
         return _fail(error, 2)
     except ObjatlasError as error:

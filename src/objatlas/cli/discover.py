@@ -7,11 +7,7 @@ from typing import Annotated, Any
 
 import objatlas
 from objatlas.cli.app import Flag, Flattened, app
-from objatlas.core.options import (
-    Options,
-    Predicting,
-    Table,
-)
+from objatlas.core.options import Options, Predicting, Table
 
 
 @app.command(sort_key=0)

@@ -7,10 +7,7 @@ from typing import Annotated
 import objatlas
 from objatlas.cli.app import Flattened, app
 from objatlas.cli.evaluate import report_scores
-from objatlas.core.options import (
-    Options,
-    Reproducing,
-)
+from objatlas.core.options import Options, Reproducing
 
 
 @app.command(sort_key=6)

@@ -7,10 +7,7 @@ from typing import Annotated
 
 import objatlas
 from objatlas.cli.app import Flattened, app
-from objatlas.core.options import (
-    Exporting,
-    Format,
-)
+from objatlas.core.options import Exporting, Format
 
 
 @app.command(sort_key=4)

@@ -9,9 +9,7 @@ from cyclopts import Parameter
 import objatlas
 from objatlas.cli.app import Flag, Flattened, app
 from objatlas.core.errors import UsageError
-from objatlas.core.options import (
-    Running,
-)
+from objatlas.core.options import Running
 
 
 @app.command(sort_key=3)

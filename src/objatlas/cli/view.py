@@ -10,10 +10,7 @@ from cyclopts import Parameter
 
 import objatlas
 from objatlas.cli.app import Flattened, app
-from objatlas.core.options import (
-    DEFAULT_PORT,
-    Running,
-)
+from objatlas.core.options import DEFAULT_PORT, Running
 
 
 @app.command(sort_key=1)

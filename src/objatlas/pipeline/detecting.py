@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from copy import copy
@@ -29,7 +29,7 @@ from objatlas.pipeline.scan import Found, scan
 from objatlas.segmentation.images import checked_pixels
 from objatlas.store.records import Content, content_of_bytes, counted, one_line
 
-Pictures = PathLike | Sequence[PathLike | ArrayLike]  # a folder, one file, or a list
+Pictures = PathLike | Iterable[PathLike | ArrayLike]  # a folder, one file, or a list
 Result = TypeVar("Result")
 
 MOST_PICTURES = 500  # to learn from, of either kind
@@ -65,7 +65,8 @@ class Source:
         self._listed: dict[str, PathLike | ArrayLike] = {}
         self.folder: Path | None = None
         if not isinstance(pictures, str | os.PathLike):
-            if getattr(pictures, "ndim", 4) != 4 or not len(pictures):
+            several = isinstance(pictures, Iterable) and getattr(pictures, "ndim", 4) == 4
+            if not several or not (pictures := list(pictures)):
                 raise UsageError("give a folder, or a list of one or more files or images")
             for number, one in enumerate(pictures):
                 self._listed[str(one if isinstance(one, str | os.PathLike) else number)] = one

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, get_args
 
-from objatlas.core.errors import UsageError
+from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.options import DEFAULT_PORT, Exporting, Format, Options, Running
 from objatlas.core.paths import PathLike, user_path
 from objatlas.export import csv
@@ -20,6 +20,7 @@ from objatlas.project.searches import Searches
 from objatlas.review.editor import Editor
 from objatlas.review.labels import Labels
 from objatlas.store.catalogue import open_catalogue
+from objatlas.store.folder import is_project
 
 if TYPE_CHECKING:
     from objatlas.atlas.server import Atlas
@@ -43,6 +44,8 @@ class Project(Corrections, Predictions, Searches):
         if format in ("csv", "objects-csv", "site") and chosen.is_selective:
             raise UsageError(f"{format} holds everything, so it takes no split and no filter")
         if format in ("csv", "objects-csv"):
+            if isinstance(target, Path) and target.suffix.lower() == ".parquet":
+                raise UsageError(f"{target} would hold {format}: give --format parquet")
             usual = Path("objects.csv" if format == "objects-csv" else "categories.csv")
             csv.write_csv(self._result, format, target or usual)
             return ""
@@ -94,6 +97,11 @@ class Project(Corrections, Predictions, Searches):
         return evaluate(self._stored, given, column, None if masks is None else user_path(masks))
 
 
+def _usual_project(source: PathLike) -> Path:
+    given = Path(os.path.abspath(user_path(source)))  # noqa: PTH100 (a link keeps its own name)
+    return Path(f"{given.stem if is_vector_file(given) else given.name}.atlas")
+
+
 def discover(
     source: PathLike,
     out: PathLike | None = None,
@@ -113,11 +121,16 @@ def discover(
     command's: categories, method, seed, recipe, device, workers, scheduler, max_pixels and
     progress; model, size, precision, objects, boxes and min_score for the dino recipe; detector,
     resolution, regions, oriented, root_sift, codebook, words, pyramid, drop_static and normalise
-    for bof.
+    for bof; segments and parts for constellation.
     """
-    given = Path(os.path.abspath(user_path(source)))  # noqa: PTH100 (a link keeps its own name)
-    name = given.stem if is_vector_file(given) else given.name
-    folder = user_path(f"./{name}.atlas" if out is None else out)
+    if not isinstance(source, str | os.PathLike):
+        raise UsageError(
+            f"the source is the path of a folder or an .npy, not of type {type(source).__name__}: "
+            "for vectors in memory, use AutoCluster"
+        )
+    if column is not None and labels is None:
+        raise UsageError("column applies to a CSV of labels: add --labels, or leave it out")
+    folder = _usual_project(source) if out is None else user_path(out)
     if "model" in options:
         options["model"] = os.fspath(options["model"])
     chosen, source = Options(**options), user_path(source).resolve()
@@ -132,4 +145,7 @@ def discover(
 
 def open(project: PathLike) -> Project:
     """Open a project that `discover` made."""
+    path, usual = user_path(project), _usual_project(project)
+    if not is_project(path) and is_project(usual):
+        raise ObjatlasError(f"{path} is not an objatlas project: did you mean {usual}?")
     return Project(project)

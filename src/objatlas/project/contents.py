@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from objatlas.core.errors import ObjatlasError
+from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.paths import PathLike, user_path
 from objatlas.core.types import Floats, Mask, Rows
 from objatlas.export.summary import summary_html, summary_text
@@ -60,6 +60,7 @@ class Contents:
 
     @property
     def source(self) -> Path:
+        """The folder of pictures, or the .npy, that the project describes."""
         return self._result.source
 
     @property
@@ -74,6 +75,7 @@ class Contents:
 
     @property
     def categories(self) -> list[Category]:
+        """Those that have members, by id."""
         return list(self._result.categories)
 
     @property
@@ -88,10 +90,12 @@ class Contents:
 
     @property
     def map_shape(self) -> tuple[int, int]:
+        """The map's rows and columns."""
         return self._result.map_shape
 
     @property
     def map_picture(self) -> Path:
+        """The JPEG of the map, as the last `discover` drew it."""
         return self.path / MAP_NAME
 
     def vectors(self) -> Floats:
@@ -101,6 +105,8 @@ class Contents:
 
     def mask(self, one: Object) -> Mask | None:
         """The object's pixels in its full-size, upright picture. A given or drawn box has none."""
+        if not isinstance(one, Object):
+            raise UsageError(f"a mask belongs to one of the project's objects, not to {one!r}")
         seen = self._result.sightings(one.path) if one.path in self._result.contents else ()
         if [(s.box, s.score) for s in seen[one.number : one.number + 1]] != [(one.box, one.score)]:
             raise ObjatlasError(f"{one.id} is not among this project's objects as they are now")
@@ -122,6 +128,7 @@ class Contents:
         return self._words().words.codebook.copy()
 
     def summary(self) -> str:
+        """The text that the discover command prints."""
         return summary_text(self.path, self._result, self.last_run)
 
     def __repr__(self) -> str:

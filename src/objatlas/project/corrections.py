@@ -1,12 +1,15 @@
 """The methods by which a `Project` is corrected. Each is on the disk when it returns."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from numbers import Integral
+from pathlib import PurePath
 
 import numpy as np
 
 from objatlas.core.errors import ObjatlasError, UsageError
+from objatlas.core.paths import PathLike
 from objatlas.core.types import Ints
 from objatlas.pipeline.listing import Item, Member, Object
 from objatlas.pipeline.result import Category
@@ -19,21 +22,32 @@ from objatlas.store.ledger import DELETED, subject_of
 from objatlas.store.records import Content
 
 Which = Category | int | str  # a category, its id or its name
-Members = Iterable[Member | str] | Member | str  # a path stands for all of that file
+Members = Iterable[Member | PathLike] | Member | PathLike  # a path stands for all of that file
 
 
 def _which(category: Which) -> int | str:
     if isinstance(category, Category):
         return category.id
+    if not isinstance(category, str | Integral):
+        raise UsageError(f"give a category, its id or its name, not {category!r}")
     return int(category) if isinstance(category, Integral) else str(category)
 
 
 def _listed(members: Members) -> list[Member | str]:
-    return [members] if isinstance(members, str | Item | Object) else list(members)
+    if isinstance(members, str) or not isinstance(members, Iterable):
+        members = [members]
+    return [one if isinstance(one, Item | Object) else _path(one) for one in members]
 
 
-def _path(member: Member | str) -> str:
-    return member.path if isinstance(member, Item | Object) else str(member)
+def _path(member: object) -> str:
+    """A row of vectors has its number for a path."""
+    if isinstance(member, Item | Object):
+        return member.path
+    if isinstance(member, os.PathLike):
+        return PurePath(member).as_posix()
+    if not isinstance(member, str | Integral):
+        raise UsageError(f"give items, objects or paths below the source, not {member!r}")
+    return str(member)
 
 
 def _whole_pictures(draft: Draft, members: list[Member | str]) -> list[Content]:
@@ -74,18 +88,24 @@ class Corrections(Contents):
 
     def name(self, category: Which, name: str) -> int:
         """If another category has that name, the two merge. Returns the id that has it now."""
+        if not isinstance(name, str | Integral):
+            raise UsageError(f"a name is text, not {name!r}")
         return self._category(lambda draft: edits.name(draft, _which(category), name))
 
     def merge(self, categories: Sequence[Which]) -> int:
         """Into the first, whose id it returns."""
+        if isinstance(categories, Category | Integral | str):
+            raise UsageError(f"a merge needs a list of categories, not {categories!r}")
         return self._category(lambda draft: edits.merge(draft, [*map(_which, categories)]))
 
     def split(self, category: Which, parts: int = 2) -> None:
+        """The part with most confirmed members, or else the largest, keeps the id and name."""
         from objatlas.review.guesses import split
 
         self._edit(lambda draft: split(draft, _which(category), parts))
 
     def confirm_category(self, category: Which) -> None:
+        """Confirm all its members."""
         self._edit(lambda draft: edits.confirm_category(draft, _which(category)))
 
     def discard(self, category: Which) -> None:
@@ -136,8 +156,9 @@ class Corrections(Contents):
 
         self._edit(regroup)
 
-    def draw_box(self, path: str, box: Sequence[float], category: Which) -> None:
+    def draw_box(self, path: Item | PathLike, box: Sequence[float], category: Which) -> None:
         """Add a confirmed object: x1, y1, x2, y2 in pixels of the upright picture."""
+        path = _path(path)
 
         def fill(draft: Draft) -> str:
             _rows(draft, path)  # which refuses an unknown path
@@ -152,6 +173,7 @@ class Corrections(Contents):
         self._edit(lambda draft: edits.reshape_box(draft, int(_rows(draft, one)[0]), box))
 
     def delete_boxes(self, objects: Members) -> None:
+        """They are not objects, so a training set takes them for background."""
         self._edit(lambda draft: edits.delete_boxes(draft, _rows(draft, objects)))
 
     def sample(self, category: Which, size: int = 30, seed: int | None = None) -> list[Member]:
@@ -179,5 +201,6 @@ class Corrections(Contents):
         return self._editor.retrace("undo").title
 
     def redo(self) -> str:
+        """The last edit that was undone. Returns what was redone."""
         self._forget()
         return self._editor.retrace("redo").title

@@ -4,10 +4,7 @@ import logging
 from pathlib import Path
 from typing import Any, TextIO
 
-from objatlas.core.options import (
-    Predicting,
-    Table,
-)
+from objatlas.core.options import Predicting, Table
 from objatlas.core.paths import PathLike, user_path
 from objatlas.export import csv
 from objatlas.export.destination import refuse_to_overwrite

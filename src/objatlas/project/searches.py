@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from objatlas.core.errors import ObjatlasError, UsageError
-from objatlas.core.options import (
-    Running,
-)
+from objatlas.core.options import Running
 from objatlas.core.paths import PathLike, user_path
+from objatlas.pipeline.listing import Item, Member, Object
 from objatlas.pipeline.stored import Stored
 from objatlas.project.arguments import model_name
 from objatlas.project.contents import Contents
@@ -49,7 +48,7 @@ class Searches(Contents):
 
     def search(
         self,
-        query: "PathLike | ArrayLike",
+        query: "PathLike | Member | ArrayLike",
         box: Sequence[float | str] | None = None,
         top: int = 10,
         *,
@@ -65,9 +64,9 @@ class Searches(Contents):
     ) -> "list[Hit]":
         """The pictures most like a picture, a box x1, y1, x2, y2 in it, or a vector; best first.
 
-        `query` may also be a path in `items`. A project of whole pictures reads its hits again to
-        find the matching regions, unless `locate` is false. `model` and `running` are as for
-        `predict`.
+        `query` may also be an item or its path, or an object, which stands for its box. A project
+        of whole pictures reads its hits again to find the matching regions, unless `locate` is
+        false. `model` and `running` are as for `predict`.
 
         By "blobs", the query is the blobs that `box` mostly covers, those under `points` x, y, and
         those numbered in `blobs`; or else the whole picture. A hit must `match` all of them, or
@@ -77,6 +76,9 @@ class Searches(Contents):
 
         if by not in (None, "dino", "blobs"):
             raise UsageError(f"by must be dino or blobs, not {by!r}")
+        if isinstance(query, Item | Object):
+            box = query.box if isinstance(query, Object) and box is None else box
+            query = self._file(query)
         choice: dict[str, Any] = {"points": points, "blobs": blobs, "match": match}
         choice |= {"colour_weight": colour_weight, "texture_weight": texture_weight}
         if by == "blobs":
@@ -95,6 +97,10 @@ class Searches(Contents):
         if isinstance(query, str | os.PathLike | Integral):
             query = user_path(query if isinstance(query, os.PathLike) else str(query))
         return self._searchers[settings].search(query, box, top, locate)
+
+    def _file(self, member: Member) -> PathLike:
+        """In full, lest a file of that name in the working folder be taken for it."""
+        return self.source / member.path if self._result.has_pictures else member.path
 
     def _search_blobs(
         self, picture: object, top: int, running: dict[str, Any], **choice: Any
@@ -115,7 +121,8 @@ class Searches(Contents):
             searcher = self._blob_searcher = BlobSearcher(self._stored)
         return searcher
 
-    def blobs(self, picture: PathLike, **running: Any) -> "list[Blob]":
-        """The blobs of any picture, or of a path in `items`, largest first, as `search` numbers
+    def blobs(self, picture: PathLike | Item, **running: Any) -> "list[Blob]":
+        """The blobs of any picture, or of an item or its path, largest first, as `search` numbers
         them. No other picture is read."""
+        picture = self._file(picture) if isinstance(picture, Item) else picture
         return self._by_blobs().blobs(_picture(picture), _on_the_cpu(running))

@@ -12,6 +12,8 @@ PARTIAL_SUFFIX = ".partial"
 
 def claim_folder(folder: Path, mark: str, text: str) -> None:
     """Make the folder ours to write in. It must be new, empty, or hold the file `mark`."""
+    if folder.is_file():
+        raise ObjatlasError(f"{folder} is not a folder: give --to another")
     if folder.exists() and not (folder / mark).exists() and any(folder.iterdir()):
         raise ObjatlasError(f"{folder} is not empty: give --to a new folder")
     folder.mkdir(parents=True, exist_ok=True)
