@@ -7,7 +7,7 @@ import pytest
 from makers import clouds
 from PIL import Image
 
-from objatlas.export.split import validation_paths
+from objatlas.export.split import validation_rows
 from objatlas.pipeline.listing import Listing
 from objatlas.store.records import Assignment, Entry, Findings, Sighting
 
@@ -23,6 +23,11 @@ def scenes_of(categories, copies=(), name=str):
             original = b"%d %d" % dict(copies).get((i, n), (i, n))
             assignments[seen[n].object] = Assignment(category, 1, 0, 0, original)
     return Listing(sorted(entries), assignments, findings, "given")
+
+
+def validation_paths(listing, members, share, seed):
+    table = listing.table[np.isin(listing.table["id"], [member.id for member in members])]
+    return set(table["path"][validation_rows(listing, table, share, seed)])
 
 
 def held_out(listing, share=0.2, seed=0):

@@ -234,7 +234,7 @@ def test_a_board_that_follows_random_edits_equals_a_fresh_one(project, boxed, ob
         return [members[i] for i in rng.integers(len(members), size=3)]
 
     def state(board):
-        columns = board.table[["category", "state", "confidence"]].tolist()
+        columns = zip(*(board.table[n] for n in ("category", "state", "confidence")), strict=True)
         return {
             row.subject: own for row, own in zip(board.rows, columns, strict=True) if own[1] < 5
         }

@@ -10,7 +10,7 @@ import objatlas
 # Runs the command with a checkpoint after every file, and signals itself as the named function is
 # entered for the given time. For "limit", no file may grow past that many bytes instead.
 SABOTEUR = """
-import os, resource, signal, sys
+import os, resource, signal, sys, threading
 import objatlas.pipeline.ingest
 from objatlas.cli import main
 
@@ -31,6 +31,7 @@ if name == "limit":
 else:
     import objatlas.pipeline.group, objatlas.features.dinov2
     sys.setprofile(watch)
+    threading.setprofile(watch)
 sys.exit(main(sys.argv[4:]))
 """
 

@@ -1,6 +1,5 @@
 """The named lists of members that the page pages through."""
 
-import json
 import re
 from functools import cached_property
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from objatlas.core.errors import NotFoundError
 from objatlas.core.types import Ints, Mask
 from objatlas.pipeline.listing import OUTLIER_ABOVE
+from objatlas.pipeline.result import other_levels
 from objatlas.review.board import Board
 from objatlas.store.ledger import CONFIRMED, REJECTED
 from objatlas.store.records import Content, printable
@@ -35,21 +35,16 @@ class Lists:
     @cached_property
     def levels(self) -> dict[int, Ints]:
         """Each row's group at each other level. Boxes that people drew are in none."""
-        placed = (self._result.placed(row.key, row.subject).levels for row in self.board.rows)
-        texts: dict[str, int] = {}
-        numbers = np.array([texts.setdefault(text, len(texts)) for text in placed], int)
-        labels = [json.loads(text) for text in texts]
-        names = sorted({name for some in labels for name in some}, key=int)
-        return {int(n): np.array([some.get(n, -1) for some in labels])[numbers] for n in names}
+        return other_levels(self.board.table)
 
     @cached_property
     def _files(self) -> dict[str, list[Card]]:
         result, paths = self._result, self.board.paths
-        held = result.findings if result.object_source else result.assignments
         copies: list[Card] = [
             (content, path, f"copy of {original}")
-            for content, own in paths.items()
-            for original in [paths.get(held[content].original, own)[0]]
+            for (content, own), copied in zip(paths.items(), result.copied(paths), strict=True)
+            if copied != content or len(own) > 1
+            for original in [paths.get(copied, own)[0]]
             for path in own
             if path != original
         ]
@@ -134,17 +129,17 @@ class Lists:
                 | flags
                 | told
             )
-        row, own = self.board.rows[card], self.board.table[card]
-        state, confidence = int(own["state"]), round(float(own["confidence"]), 4)
+        row, table = self.board.rows[card], self.board.table
+        state, confidence = int(table["state"][card]), round(float(table["confidence"][card]), 4)
         return {
             "id": row.subject.hex(),
             "picture": row.picture.hex(),
             "path": printable(row.path),
-            "category": int(own["category"]) if state < REJECTED else None,
+            "category": int(table["category"][card]) if state < REJECTED else None,
             "confirmed": CONFIRMED <= state < REJECTED,
             "rejected": state >= REJECTED,
             "confidence": confidence,
-            "unsure": self._result.is_unsure(state, confidence, float(own["score"])),
+            "unsure": self._result.is_unsure(state, confidence, row.score),
             "box": row.box,
             "note": "",
         }

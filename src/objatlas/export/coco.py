@@ -11,7 +11,7 @@ from objatlas.export.documents import json_list, write_contents
 from objatlas.export.scenes import Size, writing_scenes
 from objatlas.export.selection import SPLITS, Selection, objects_among
 from objatlas.imaging.masks import coco_segmentation
-from objatlas.pipeline.listing import Member, Object
+from objatlas.pipeline.items import Member, Object
 
 
 def write_coco(selection: Selection, folder: Path) -> None:

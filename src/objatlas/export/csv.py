@@ -1,21 +1,16 @@
 """Tables: one row per file found, or one per object."""
 
 import csv
-from collections.abc import Sequence
-from dataclasses import fields
-from operator import attrgetter
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from objatlas.core.errors import UsageError
 from objatlas.export.destination import replacing_export
-from objatlas.pipeline.listing import Item, Listing, Member, Object
+from objatlas.pipeline.items import Item, Object, field_names
+from objatlas.pipeline.listing import Listing
 from objatlas.store.records import printable
 
-COLUMNS = {
-    "csv": [field.name for field in fields(Item)],
-    "objects-csv": [field.name for field in fields(Object)],
-}
+COLUMNS = {"csv": field_names(Item), "objects-csv": field_names(Object)}
 _AT_ONCE = 4096  # rows
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", " ")
 
@@ -37,16 +32,15 @@ def write_csv(listing: Listing, format: str, to: Path | TextIO) -> None:
             target.open("w", encoding="utf-8", newline="") as file,
         ):
             return write_csv(listing, format, file)
-    columns, rows = COLUMNS[format], listing.items if format == "csv" else listing.objects
+    columns, rows = COLUMNS[format], listing.item_table if format == "csv" else listing.table
     writer = csv.writer(to)
     writer.writerow(columns)
     for first in range(0, len(rows), _AT_ONCE):
-        some = rows[first : first + _AT_ONCE]
-        writer.writerows(zip(*(_cells(column, some) for column in columns), strict=True))
+        cells = (_cells(name, rows[name][first : first + _AT_ONCE].tolist()) for name in columns)
+        writer.writerows(zip(*cells, strict=True))
 
 
-def _cells(column: str, rows: Sequence[Member]) -> list[object]:
-    values = list(map(attrgetter(column), rows))
+def _cells(column: str, values: list[Any]) -> list[object]:
     spelt = {v: _cell(column, v) for v in set(values) if isinstance(v, bool | str)}
     return list(map(spelt.get, values, values)) if spelt else values
 

@@ -7,7 +7,7 @@ from objatlas.export.copying import Original, working_on_originals
 from objatlas.export.documents import write_contents
 from objatlas.export.names import distinct_names
 from objatlas.export.selection import Selection, by_picture, objects_among
-from objatlas.pipeline.listing import Member
+from objatlas.pipeline.items import Member
 
 UNSPLIT = "unsplit"
 

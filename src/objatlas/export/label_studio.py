@@ -10,7 +10,7 @@ from objatlas.export.documents import json_list, write_contents
 from objatlas.export.names import distinct_names
 from objatlas.export.scenes import Size, writing_scenes
 from objatlas.export.selection import Selection
-from objatlas.pipeline.listing import Member, Object
+from objatlas.pipeline.items import Member, Object
 from objatlas.store.records import one_line, printable
 
 _IMAGE, _CONTROL = "image", "label"

@@ -1,14 +1,15 @@
 """One table: a row per picture, object or row of vectors, with its split and its vector."""
 
 from contextlib import suppress
-from operator import attrgetter
 from pathlib import Path
+
+import numpy as np
 
 from objatlas.core.errors import ObjatlasError
 from objatlas.export.destination import replacing_export
-from objatlas.export.selection import Selection
-from objatlas.pipeline.listing import Member
+from objatlas.export.selection import SPLITS, Selection
 from objatlas.store.records import printable
+from objatlas.store.table import column_of
 
 _START, _MARK = b"PAR1", b"objatlas"
 _BATCH_BYTES = 64 << 20
@@ -33,17 +34,16 @@ def write_parquet(selection: Selection, to: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    stored, members = selection.stored, selection.members
-    keys = [stored.result.key(member) for member in members]
+    stored, splits = selection.stored, column_of(SPLITS)[selection.held_out.astype(int)]
+    members = selection.table.widened(split=splits)
+    keys = members["key"].tolist()
     length = stored.vectors(keys[:1]).shape[1]
     columns = _COLUMNS | (_OBJECT_COLUMNS if stored.result.object_source else {})
     schema = pa.schema([*columns.items(), ("vector", pa.list_(pa.float32(), length))])
 
-    def cells(some: list[Member], column: str) -> list:
-        if column == "split":
-            return [selection.split_of(member.path) for member in some]
-        values = list(map(attrgetter(column), some))
-        return [v and printable(v) for v in values] if columns[column] == "string" else values
+    def cells(name: str, values: np.ndarray) -> pa.Array:
+        texts = columns[name] == "string"
+        return pa.array([v and printable(v) for v in values] if texts else values, columns[name])
 
     _refuse_other_tables(to)
     step = max(1, _BATCH_BYTES // (4 * length))
@@ -53,12 +53,9 @@ def write_parquet(selection: Selection, to: Path) -> None:
         pq.ParquetWriter(file, schema, use_dictionary=list(columns)) as writer,
     ):
         for start in range(0, len(members), step):
-            some, vectors = (
-                members[start : start + step],
-                stored.vectors(keys[start : start + step]),
-            )
-            table = {column: cells(some, column) for column in columns}
-            flat = pa.array(vectors.ravel(), pa.float32())
+            some = slice(start, start + step)
+            table = {name: cells(name, members[name][some]) for name in columns}
+            flat = pa.array(stored.vectors(keys[some]).ravel(), pa.float32())
             table["vector"] = pa.FixedSizeListArray.from_arrays(flat, length)
             writer.write_table(pa.table(table, schema))
         # Unlike the schema's metadata, this is not passed on to a table that a user derives.

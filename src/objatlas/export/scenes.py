@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from objatlas.export.copying import Original, working_on_originals
 from objatlas.export.selection import Selection, by_picture
-from objatlas.pipeline.listing import Member
+from objatlas.pipeline.items import Member
 
 Labels = TypeVar("Labels")
 Size = tuple[int, int]

@@ -9,7 +9,7 @@ from objatlas.pipeline.discover import Run
 from objatlas.pipeline.listing import NO_OBJECT
 from objatlas.pipeline.pictures import MAP_NAME, SHEETS_NAME
 from objatlas.pipeline.result import Result
-from objatlas.store.ledger import GUESSED
+from objatlas.store.ledger import CONFIRMED, GUESSED
 from objatlas.store.records import counted, one_line
 
 _LISTED = 3
@@ -18,12 +18,12 @@ _LATE_SHARE = 0.1
 
 
 def summary_text(folder: Path, result: Result, run: Run | None) -> str:
-    items, members, pictures = result.items, result.members, result.has_pictures
-    skipped = [item for item in items if item.status == "skipped"]
-    sizes = sorted(Counter(member.category for member in members).values(), reverse=True)
+    items, members, pictures = result.item_table, result.table, result.has_pictures
+    skipped = [entry for entry in result.entries if not entry.content]
+    sizes = sorted(result.sizes().values(), reverse=True)
     listed = ", ".join(map(str, sizes[:_SIZES_LISTED]))
     listed += f", ... {sizes[-1]}" if len(sizes) > _SIZES_LISTED else ""
-    outliers, confirmed = result.outliers(), sum(m.label_source == "human" for m in members)
+    outliers, confirmed = result.outliers(), (members["state"] >= CONFIRMED).sum()
     lines = [
         f"{counted(len(sizes), 'category', 'categories')} in {one_line(result.source)}",
         f"  {'files' if pictures else 'rows':<11} {len(items)} found = "
@@ -39,10 +39,7 @@ def summary_text(folder: Path, result: Result, run: Run | None) -> str:
     if result.recipe == "bof":
         lines.append(f"  words       {result.settings['words']}")
     if result.object_source:
-        empty, filled = (
-            sum(item.reason == NO_OBJECT for item in items),
-            len({m.path for m in members}),
-        )
+        empty, filled = (items["reason"] == NO_OBJECT).sum(), len(set(members["path"]))
         lines.append(
             f"  objects     {len(members)} in {counted(filled, 'picture')}"
             + f"; {empty} with no object" * bool(empty)
@@ -50,8 +47,8 @@ def summary_text(folder: Path, result: Result, run: Run | None) -> str:
     lines += [
         f"  sizes       {listed or 'none'}",
         *[f"  confirmed   {confirmed}"] * bool(confirmed),
-        f"  unsure      {sum(bool(member.unsure) for member in members)}",
-        f"  duplicates  {sum(bool(member.duplicate_of) for member in members)}",
+        f"  unsure      {members['unsure'].sum()}",
+        f"  duplicates  {members['duplicate_of'].astype(bool).sum()}",
         f"  outliers    {len(outliers)}"
         + f", oddest: {', '.join(one_line(member.id) for member in outliers[:_LISTED])}"
         * bool(outliers),
@@ -70,7 +67,7 @@ def summary_text(folder: Path, result: Result, run: Run | None) -> str:
         work += [f"grouped afresh, {outcome}"] * run.regrouped
         lines.append(f"  this run    {'; '.join(work)}")
         lines += [f"  note        {one_line(note)}" for note in run.notes]
-    if (late := result.latecomers()) > _LATE_SHARE * len(members):
+    if (late := members["joined_later"].sum()) > _LATE_SHARE * len(members):
         lines.append(
             f"  hint        {late} joined categories found without them: --regroup may fit better"
         )

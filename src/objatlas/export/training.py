@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.options import Exporting
 from objatlas.export.coco import write_coco
@@ -47,12 +49,13 @@ def export_training_set(stored: Stored, format: str, to: Path, options: Exportin
 
 def _report(selection: Selection, title: str, sets_apart: bool) -> str:
     apart = set(selection.unvalidated if sets_apart else ())
-    rows = []
-    for split in SPLITS:
-        members = [member for member in selection.in_split(split) if member.name not in apart]
-        text = counted(len(members), selection.noun)
+    table, rows = selection.table, []
+    counts = ~np.isin(table["category"], [selection.categories[name] for name in apart])
+    for split, chosen in zip(SPLITS, (~selection.held_out, selection.held_out), strict=True):
+        paths = table["path"][chosen & counts]
+        text = counted(len(paths), selection.noun)
         if selection.noun == "object":
-            text += f" from {counted(len({member.path for member in members}), 'picture')}"
+            text += f" from {counted(len(set(paths)), 'picture')}"
         rows.append((split, text))
     rows.append(("categories", str(len(selection.categories) - len(apart))))
     if lacking := selection.unvalidated:

@@ -5,7 +5,7 @@ from pathlib import Path
 from objatlas.export.documents import write_contents
 from objatlas.export.scenes import Size, writing_scenes
 from objatlas.export.selection import TRAIN, VAL, Selection, objects_among
-from objatlas.pipeline.listing import Member
+from objatlas.pipeline.items import Member
 
 
 def write_yolo(selection: Selection, folder: Path) -> None:
@@ -25,7 +25,7 @@ def write_yolo(selection: Selection, folder: Path) -> None:
             sources[scene.file] = scene.path
             (labels := folder / "labels" / scene.split).mkdir(parents=True, exist_ok=True)
             (labels / f"{scene.file.stem}.txt").write_text(scene.labels, encoding="ascii")
-    validation = VAL if selection.in_split(VAL) else TRAIN
+    validation = VAL if selection.held_out.any() else TRAIN
     if validation == TRAIN:
         selection.notes.append("data.yaml must name a val set, so it names the training pictures")
     # With no `path`, the folders are looked for beside this file, wherever it is.

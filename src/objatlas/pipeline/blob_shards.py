@@ -74,10 +74,9 @@ class _Saved(Shards):
 
     def runs(self) -> Iterator[_Run]:
         """Shard by shard, which is many times quicker than picture by picture."""
-        for name in dict.fromkeys(name for name, _ in self._places.values()):
-            read = self._open(name).get_tensor
-            contents = [row.tobytes() for row in read("contents")]
-            yield contents, read("vectors")[:, 0], read("columns"), read("values")
+        for shard in map(self._open, list(self._names)):
+            contents = [row.tobytes() for row in shard["contents"]]
+            yield contents, shard["vectors"][:, 0], shard["columns"], shard["values"]
 
 
 class BlobShards:

@@ -15,7 +15,8 @@ from objatlas.pipeline.cluster_worker import Desk
 from objatlas.pipeline.cuts import chooser_for, chosen_cuts
 from objatlas.pipeline.cutting import Cut, Job, cut_out
 from objatlas.store.records import Content, Encoded, Entry
-from objatlas.store.shards import ShardReader, Written, write_shard
+from objatlas.store.shard_files import Written, write_shard
+from objatlas.store.shards import ShardReader
 
 
 class Done(NamedTuple):

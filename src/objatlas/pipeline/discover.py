@@ -126,7 +126,7 @@ def run_discovery(
             catalogue.set(
                 model=model, encoding=keys[0], grouping=keys[1], revision=secrets.randbits(48)
             )
-        gone, regrouped = _count_gone(before.entries, now.entries), bool(before.keys) and not kept
+        gone, regrouped = _count_gone(before.entries, now.entries), not kept and bool(before.keys)
         del entries, before, now  # The result is read into their memory.
         result = draw_pictures(out, catalogue, (shards, members))
     return Run(encoded, gone, shards.damaged, regrouped, tuple(notes)), result
@@ -175,10 +175,11 @@ def _update_grouping(
 
     Storing words commits, so it comes before every write that belongs to the new result.
     """
-    settings, contents, former = catalogue.settings(), set(now.keys), set(before.keys)
-    if keeping and contents and options.recipe != "bof" and contents == former:
+    same = (now.entries, now.findings) == (before.entries, before.findings)
+    if keeping and options.recipe != "bof" and now.keys and (same or {*now.keys} == {*before.keys}):
         return True  # Nothing is to be done, so the assignments need not be read.
-    earlier = catalogue.assignments() if keeping else {}
+    settings, contents, former = catalogue.settings(), set(now.keys), set(before.keys)
+    earlier = catalogue.assignments().as_dict() if keeping else {}
     if shards.encoding == VECTORS_KEY and contents.isdisjoint(earlier):
         earlier = {}  # The file was replaced, perhaps from another space. Pictures may come back.
     if earlier and now.object_source == "given":

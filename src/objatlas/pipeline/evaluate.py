@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from heapq import nsmallest
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from objatlas.metrics.recognition import (
 )
 from objatlas.numeric.groups import group_members, squared_distances
 from objatlas.pipeline.box_files import holds_boxes
-from objatlas.pipeline.listing import Member
+from objatlas.pipeline.items import Member
 from objatlas.pipeline.object_scores import ObjectJudge
 from objatlas.pipeline.path_index import PathIndex
 from objatlas.pipeline.result import Result
@@ -156,8 +157,9 @@ def _held_out_scores(stored: Stored, labelled: list[tuple[Member, str]]) -> dict
     There are none if no class is large enough to split.
     """
     result = stored.result
-    originals = {result.assignment(m).original: (label, m.category) for m, label in labelled}
-    contents = sorted(originals)[:_MOST_SPLIT]
+    original_of = dict(zip(result.table["id"], result.table["original"], strict=True))
+    originals = {original_of[m.id]: (label, m.category) for m, label in labelled}
+    contents = nsmallest(_MOST_SPLIT, originals)
     true = np.array([originals[content][0] for content in contents])
     found = np.array([originals[content][1] for content in contents])
     is_test = np.zeros(len(true), bool)

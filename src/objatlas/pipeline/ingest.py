@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from objatlas.core.bulk import in_bulk
 from objatlas.core.threads import Item
 from objatlas.pipeline.encode import PictureEncoder
 from objatlas.pipeline.scan import Found
@@ -32,19 +33,15 @@ def ingest_pictures(
 
     Skipped files are tried again every time, since their cause may have been put right.
     """
-    hashes = catalogue.hashes()
-    entries: dict[str, Entry] = {}
-    signatures: dict[str, str] = {}
-    for file in files:
-        # A file that passed another pixel limit has to pass this one too.
-        signature = f"{file.signature} {encoder.options.max_pixels}"
-        signature_then, content = hashes.get(file.path, (None, None))
-        if file.reason:
-            entries[file.path] = Entry(file.path, None, file.reason)
-        elif signature == signature_then and content in shards:
-            entries[file.path] = Entry(file.path, content)
-        else:
-            signatures[file.path] = signature
+    # A file that passed another pixel limit has to pass this one too.
+    limit = f" {encoder.options.max_pixels}"
+    signatures = {path: signature + limit for path, signature, reason in files if not reason}
+    entries = {path: Entry(path, None, reason) for path, _, reason in files if reason}
+    with in_bulk():
+        for path, signature, content in catalogue.hashes():
+            if signatures.get(path) == signature and content in shards:
+                entries[path] = Entry(path, content)
+                del signatures[path]
 
     encoded_count = 0
     if signatures:

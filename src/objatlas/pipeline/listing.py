@@ -1,89 +1,30 @@
-"""Files and their objects, as users see them."""
+"""What was computed, as people's edits have corrected it: in columns, and as users see it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
-from typing import Any, Literal
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any
 
-from objatlas.core.bulk import in_bulk
+import numpy as np
+
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import ObjectSource
-from objatlas.core.types import Box
+from objatlas.pipeline.items import Item, Member, Object, field_names, records
 from objatlas.pipeline.overlay import Seen, corrected
+from objatlas.store.assignments import Assignments
 from objatlas.store.ledger import CONFIRMED, GUESSED, REJECTED, Ledger, Subject, Verdict
 from objatlas.store.records import Assignment, Content, Entry, Findings
+from objatlas.store.table import Table, column_of
 
 UNSURE_BELOW = 0.7
 UNSURE_SCORE_BELOW = 0.5
 OUTLIER_ABOVE = 3.0
 NO_OBJECT, NOT_COVERED, REJECTION = "no object", "not covered by the box file", "rejected"
-
-
-@dataclass(frozen=True, slots=True)
-class Item:
-    """One file, or one row of vectors. A skipped file has only a path and a reason.
-
-    Where objects are grouped, a picture has the category of its best one, or none and the reason
-    "no object". One that a person has rejected has none either, and the reason "rejected".
-    """
-
-    path: str
-    status: Literal["ok", "skipped"]
-    reason: str = ""
-    category: int | None = None
-    name: str | None = None
-    confidence: float | None = None
-    unsure: bool | None = None
-    map_row: int | None = None
-    map_col: int | None = None
-    duplicate_of: str | None = None
-    label_source: Literal["machine", "human"] | None = None
-    outlier: bool | None = None
-
-    @property
-    def id(self) -> str:
-        return self.path
-
-
-@dataclass(frozen=True, slots=True)
-class Object:
-    """One object, with its box in pixels of the full-size, upright picture."""
-
-    path: str
-    x1: float
-    y1: float
-    x2: float
-    y2: float
-    score: float  # that this is an object
-    category: int
-    name: str
-    confidence: float  # in the category
-    label_source: Literal["machine", "human"]
-    unsure: bool  # of either
-    number: int  # among its picture's objects, from 0 for the best
-    map_row: int
-    map_col: int
-    duplicate_of: str | None
-    outlier: bool
-
-    @property
-    def id(self) -> str:
-        return f"{self.path}#{self.number}"
-
-    @property
-    def box(self) -> Box:
-        return self.x1, self.y1, self.x2, self.y2
-
-
-Member = Item | Object  # whichever is grouped
-_PLACEMENT = [field.name for field in fields(Item)[3:]]  # An object has these too.
+_EDITABLE = "_sightings", "originals", "table", "item_table", "items", "objects", "members", "keys"
 
 
 class Listing:
-    """What was computed, as the edits in `ledger` have corrected it.
-
-    `home` is the project in which originals are to be named, if these files are not its own.
-    """
+    """`home` is the project in which originals are to be named, if these files are not its own."""
 
     def __init__(
         self,
@@ -94,10 +35,14 @@ class Listing:
         ledger: Ledger | None = None,
         home: "Listing | None" = None,
     ) -> None:
-        self.entries, self.assignments, self.findings = entries, assignments, findings
+        self.entries, self.findings = entries, findings
+        self.assignments = Assignments.of(assignments)
         self.object_source, self.ledger, self._home = object_source, ledger or Ledger(), home
         self._formers: dict[Subject, Subject] = {}
-        self.contents = {entry.path: entry.content for entry in entries if entry.content}
+
+    @cached_property
+    def contents(self) -> dict[str, Content]:
+        return {path: content for path, content, _ in self.entries if content}
 
     def require_objects(self) -> None:
         if not self.object_source:
@@ -130,7 +75,7 @@ class Listing:
 
     def forget(self) -> None:
         """Drop what was worked out from the ledger, which has moved on."""
-        for name in ("_sightings", "originals", "items", "objects", "members", "keys"):
+        for name in _EDITABLE:
             self.__dict__.pop(name, None)
 
     def is_unsure(self, state: Any, confidence: Any, score: Any) -> Any:
@@ -145,102 +90,143 @@ class Listing:
         looked = self.findings[self.contents[path]].examined
         return NO_OBJECT if looked or self.all_seen(path) else NOT_COVERED
 
-    def verdict(self, key: Content, subject: Subject) -> Verdict:
-        if self.ledger.verdicts and (edited := self._edited(subject)):
-            return edited
-        assignment = self.assignments[key]
-        return assignment.category, GUESSED, assignment.confidence
-
     def _edited(self, subject: Subject) -> Verdict | None:
         verdicts = self.ledger.verdicts
         return verdicts.get(subject) or verdicts.get(self._formers.get(subject, subject))
 
-    def placed(self, key: Content, subject: Subject) -> Assignment:
-        """A box that a person drew was never grouped, and lies where its category does."""
-        if assignment := self.assignments.get(key):
-            return assignment
-        category = self.ledger.verdicts[subject][0]
-        return Assignment(category, 1.0, *self._heartlands.get(category, (0, 0)), key)
+    def placed(self, keys: Collection[Content], subjects: Collection[Subject]) -> Table:
+        """Their assignments, with the `category`, `state` and `sureness` that edits have left.
+
+        `cluster` and `confidence` are what grouping gave. A box that a person drew was never
+        grouped, and lies where its category does.
+        """
+        drawn = {
+            key: Assignment(category, 1.0, *self._heartlands.get(category, (0, 0)), key)
+            for key, subject in (zip(keys, subjects, strict=True) if self.object_source else ())
+            if key not in self.assignments
+            for category in [self.ledger.verdicts[subject][0]]
+        }
+        assignments = self.assignments | drawn
+        table = assignments.table[assignments.rows(keys)]
+        category, sureness = table["category"].copy(), table["confidence"].copy()
+        state = np.full(len(keys), GUESSED)
+        for row, verdict in enumerate(map(self._edited, subjects) if self.ledger.verdicts else ()):
+            if verdict:
+                category[row], state[row], sureness[row] = verdict
+        return table.widened(
+            cluster=table["category"], category=category, state=state, sureness=sureness
+        )
 
     @cached_property
     def _heartlands(self) -> dict[int, tuple[int, int]]:
-        surest_last = sorted(self.assignments.values(), key=lambda a: a.confidence)
-        return {a.category: (a.map_row, a.map_col) for a in surest_last}
+        table = self.assignments.table
+        surest_last = table[np.argsort(table["confidence"], kind="stable")]
+        columns = (surest_last[name].tolist() for name in ("category", "map_row", "map_col"))
+        return {category: (row, col) for category, row, col in zip(*columns, strict=True)}
 
     @cached_property
     def originals(self) -> dict[Content, str]:
         """Ids by content. Of identical files, the one with the shortest path is the original."""
         if self._home:
             return self._home.originals
-        originals = {}
-        for path in reversed(self.shortest_first()):
-            originals[self.contents[path]] = path
-            if self.object_source:
-                originals |= {s.key: f"{path}#{n}" for n, s in enumerate(self.sightings(path))}
+        paths = self.shortest_first()[::-1]
+        originals = dict(zip(map(self.contents.__getitem__, paths), paths, strict=True))
+        for path in paths if self.object_source else ():
+            originals |= {s.key: f"{path}#{n}" for n, s in enumerate(self.sightings(path))}
         return originals
 
     def shortest_first(self) -> list[str]:
         return sorted(sorted(self.contents), key=len)
 
-    def _placement(self, key: Content, subject: Subject, id: str, score: float = 1) -> tuple:
-        """The values of `_PLACEMENT`."""
-        assignment = self.placed(key, subject)
-        category, state, confidence = self.verdict(key, subject)
-        confidence = round(confidence, 4)
-        return (
-            category,
-            self.ledger.name(category),
-            confidence,
-            self.is_unsure(state, confidence, score),
-            assignment.map_row,
-            assignment.map_col,
-            self._other_than(id, assignment.original),
-            "human" if state >= CONFIRMED else "machine",
-            assignment.oddness > OUTLIER_ABOVE,
+    def copied(self, pictures: Collection[Content]) -> list[Content]:
+        """For each, the picture that it nearly copies, or itself."""
+        if self.object_source:
+            return [self.findings[picture].original for picture in pictures]
+        return self.assignments.table["original"][self.assignments.rows(pictures)].tolist()
+
+    def _named(self, originals: Collection[Content], ids: np.ndarray) -> np.ndarray:
+        """The id of each one's original, unless that is its own."""
+        named = column_of(map(self.originals.get, originals))
+        named[named == ids] = None
+        return named
+
+    def _grouped(self) -> Table:
+        """The objects, or else the readable files."""
+        if not self.object_source:
+            paths, keys = column_of(self.contents), column_of(self.keys)
+            usual = {"status": column_of(["ok"]), "reason": column_of([""]), "score": np.ones(1)}
+            alike = {name: np.broadcast_to(value, len(keys)) for name, value in usual.items()}
+            return Table(id=paths, path=paths, picture=keys, key=keys, subject=keys, **alike)
+        rows = [
+            (f"{path}#{number}", path, picture, number, s.key, s.subject, s.score, *s.box)
+            for path, picture in self.contents.items()
+            for number, s in enumerate(self.sightings(path))
+        ]
+        names = "id", "path", "picture", "number", "key", "subject", "score", "x1", "y1", "x2", "y2"
+        return Table(**{name: column_of(row[i] for row in rows) for i, name in enumerate(names)})
+
+    @cached_property
+    def table(self) -> Table:
+        """A row for each of `members`: its fields, id, picture, key and subject, and `placed`."""
+        grouped = self._grouped()
+        table = self.placed(grouped["key"], grouped["subject"]).widened(**grouped.columns)
+        if (out := table["state"] >= REJECTED).any():
+            table = table[~out]
+        confidence, state = table["sureness"].round(4), table["state"]
+        return table.widened(
+            name=column_of(map(cache(self.ledger.name), table["category"].tolist())),
+            confidence=confidence,
+            unsure=self.is_unsure(state, confidence, table["score"]),
+            duplicate_of=self._named(table["original"], table["id"]),
+            label_source=column_of(["machine", "human"])[(state >= CONFIRMED).astype(int)],
+            outlier=table["oddness"] > OUTLIER_ABOVE,
         )
 
-    def _other_than(self, id: str, original: Content) -> str | None:
-        found = self.originals.get(original)
-        return None if found == id else found
+    @cached_property
+    def item_table(self) -> Table:
+        """The fields of `items`. A picture has those of its best object."""
+        best = self.table
+        if self.object_source:
+            best = best[best["number"] == 0]
+            best = best.widened(
+                status=np.full(len(best), "ok"),
+                reason=np.full(len(best), ""),
+                duplicate_of=self._named(self.copied(best["picture"]), best["path"]),
+            )
+        if len(best) == len(self.entries):
+            return best
+        paths = set(best["path"])
+        filled = np.array([entry.path in paths for entry in self.entries], bool)
+        bare = [self._bare_item(self.entries[row]) for row in np.flatnonzero(~filled).tolist()]
+        table = Table(**{name: np.empty(len(filled), object) for name in field_names(Item)})
+        table[filled] = best
+        for name, column in table.columns.items():
+            column[~filled] = column_of(getattr(item, name) for item in bare)
+        return table
 
-    def _item(self, entry: Entry) -> Item:
+    def _bare_item(self, entry: Entry) -> Item:
+        """Of a file that has no category."""
         path, content, reason = entry
         if content is None:
             return Item(path, "skipped", reason)
-        if not self.object_source and not self.ledger.is_out(content):
-            return Item(path, "ok", "", *self._placement(content, content, path))
-        held = self.findings[content] if self.object_source else self.assignments[content]
-        bare = Item(path, "ok", unsure=False, duplicate_of=self._other_than(path, held.original))
-        if self.ledger.is_out(content):
-            return replace(bare, reason=REJECTION, label_source="human")
-        if not (seen := self.sightings(path)):
-            if (reason := self.why_empty(path)) == NOT_COVERED:
-                return replace(bare, reason=reason, unsure=True)
-            return replace(
-                bare, reason=reason, label_source="human" if self.all_seen(path) else "machine"
-            )
-        best = Item(
-            path, "ok", "", *self._placement(seen[0].key, seen[0].subject, path, seen[0].score)
-        )
-        return replace(best, duplicate_of=bare.duplicate_of)
+        [original] = self._named(self.copied([content]), column_of([path]))
+        bare = Item(path, "ok", self.why_empty(path), unsure=False, duplicate_of=original)
+        if bare.reason == NOT_COVERED:
+            return replace(bare, unsure=True)
+        decided = bare.reason == REJECTION or self.all_seen(path)
+        return replace(bare, label_source="human" if decided else "machine")
 
     @cached_property
-    @in_bulk()
     def items(self) -> list[Item]:
-        return [self._item(entry) for entry in self.entries]
+        return records(Item, self.item_table)
 
     @cached_property
     def objects(self) -> list[Object]:
-        def described(path: str, number: int, seen: Seen) -> Object:
-            values = self._placement(seen.key, seen.subject, f"{path}#{number}", seen.score)
-            named = dict(zip(_PLACEMENT, values, strict=True))
-            return Object(path, *seen.box, seen.score, number=number, **named)
+        return records(Object, self.table) if self.object_source else []
 
-        return [
-            described(path, *numbered)
-            for path in self.contents
-            for numbered in enumerate(self.sightings(path))
-        ]
+    def members_in(self, table: Table) -> Sequence[Member]:
+        """Those of some rows of `table`."""
+        return records(Object, table) if self.object_source else records(Item, table)
 
     @cached_property
     def members(self) -> Sequence[Member]:
@@ -267,9 +253,6 @@ class Listing:
         if isinstance(member, Object):
             return self.sightings(member.path)[member.number].subject
         return self.contents[member.path]
-
-    def assignment(self, member: Member) -> Assignment:
-        return self.placed(self.key(member), self.subject(member))
 
     def verdicts_by_key(self) -> dict[Content, Verdict]:
         """Those in the ledger that are about present members."""

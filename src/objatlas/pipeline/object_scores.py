@@ -13,7 +13,7 @@ from objatlas.imaging.masks import coco_mask
 from objatlas.imaging.reader import decoder_settings
 from objatlas.metrics.detection import Comparison, detection_scores, mask_overlap
 from objatlas.pipeline.box_files import BoxFile, Marked, read_box_file
-from objatlas.pipeline.listing import Object
+from objatlas.pipeline.items import Object
 from objatlas.pipeline.marks import Marks
 from objatlas.pipeline.scan import scan
 from objatlas.pipeline.stored import Stored

@@ -4,12 +4,15 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from objatlas.store.records import printable
 
+Parts = tuple[str, ...]
 
-def _parts(path: str) -> tuple[str, ...]:
+
+def _parts(path: str) -> Parts:
     # macOS stores accents apart from their letters; Windows writes backslashes.
     parts = re.split(r"[/\\]", unicodedata.normalize("NFC", path))
     return tuple(part.strip() for part in parts if part.strip() not in ("", "."))
@@ -25,15 +28,24 @@ def shared_folders(path: str, name: str) -> tuple[int, bool]:
 class PathIndex:
     def __init__(self, paths: Iterable[str]) -> None:
         self._exact = {printable(path): path for path in paths}
-        self._whole: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
-        self._endings: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+
+    @cached_property
+    def _whole(self) -> dict[Parts, list[str]]:
+        """Like `_endings`, it is needed only once a text is not exact."""
+        whole: defaultdict[Parts, list[str]] = defaultdict(list)
         for text, path in self._exact.items():
-            parts = _parts(text)
-            self._whole[parts].append(path)
-            folded = tuple(part.casefold() for part in parts) or ("",)
-            for last in {folded[-1], PurePosixPath(folded[-1]).stem}:
-                for start in range(len(parts)):
-                    self._endings[(*folded[start:-1], last)].append(path)
+            whole[_parts(text)].append(path)
+        return whole
+
+    @cached_property
+    def _endings(self) -> dict[Parts, list[str]]:
+        endings: defaultdict[Parts, list[str]] = defaultdict(list)
+        for text, path in self._exact.items():
+            folded = tuple(part.casefold() for part in _parts(text))
+            for last in {folded[-1], PurePosixPath(folded[-1]).stem} if folded else ():
+                for start in range(len(folded)):
+                    endings[(*folded[start:-1], last)].append(path)
+        return endings
 
     def matches(self, text: str) -> list[str]:
         """The paths that the text may mean, by the closest kind of match that there is.

@@ -13,7 +13,8 @@ from objatlas.figures.boxes import draw_boxes
 from objatlas.figures.mosaic import Cell, draw_mosaic
 from objatlas.figures.sheet import COLUMNS, draw_sheet
 from objatlas.imaging.reader import unpack_thumbnail
-from objatlas.pipeline.listing import UNSURE_SCORE_BELOW, Member, Object
+from objatlas.pipeline.items import Member, Object
+from objatlas.pipeline.listing import UNSURE_SCORE_BELOW
 from objatlas.pipeline.result import Category, Result
 from objatlas.pipeline.stored import Stored
 from objatlas.store.catalogue import Catalogue
@@ -70,7 +71,8 @@ def draw_pictures(
         }
         return draw_sheet(title, category, shown)
 
-    def category_sheet(category: Category) -> Image.Image:
+    def category_sheet(place: int) -> Image.Image:
+        category = result.categories[place]
         noun = "object" if result.object_source else "picture"
         title = f"{one_line(category.name)}: {counted(category.size, noun)}"
         return sheet(category.id, title, _samples(category))
@@ -85,9 +87,8 @@ def draw_pictures(
     drawings: dict[Path, Callable[[], Image.Image]] = {folder / MAP_NAME: mosaic}
     if result.has_pictures:
         sheets.mkdir(exist_ok=True)
-        for category in result.categories:
-            name = f"{automatic_name(category.id)}.jpg"
-            drawings[sheets / name] = partial(category_sheet, category)
+        for place, id in enumerate(result.sizes()):
+            drawings[sheets / f"{automatic_name(id)}.jpg"] = partial(category_sheet, place)
         if outliers := result.outliers():
             title, parts = f"outliers: {len(outliers)}", {"oddest first": outliers[: 4 * COLUMNS]}
             drawings[sheets / _OUTLIERS_NAME] = partial(sheet, None, title, parts)

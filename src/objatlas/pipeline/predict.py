@@ -24,7 +24,9 @@ from objatlas.pipeline.scan import scan
 from objatlas.pipeline.stored import Stored
 from objatlas.pipeline.strangers import Described, Strangers
 from objatlas.pipeline.vectors import is_vector_file, read_vectors, vector_entries
+from objatlas.store.ledger import CONFIRMED
 from objatlas.store.records import Assignment, Content
+from objatlas.store.table import Table
 
 
 def predict(stored: Stored, source: Path, options: Predicting) -> tuple[Listing, list[str]]:
@@ -36,7 +38,7 @@ def predict(stored: Stored, source: Path, options: Predicting) -> tuple[Listing,
     if bool(options.boxes) != (result.object_source == "given"):
         made, remedy = ("without", "leave it out") if options.boxes else ("with", "give it too")
         raise UsageError(f"this project was made {made} --boxes: {remedy}")
-    if not result.members:
+    if not len(result.table):
         raise ObjatlasError("this project has no categories to predict: all are empty")
     if result.has_pictures:
         files, marks = scan(source), None
@@ -46,10 +48,7 @@ def predict(stored: Stored, source: Path, options: Predicting) -> tuple[Listing,
         new = Strangers(stored, options).describe(source, files, marks, options.min_score)
     else:
         new = _rows(stored, source)
-    assignments = {
-        **result.assignments,
-        **_assign(stored, new.vectors, choose_device(options.device)),
-    }
+    assignments = result.assignments | _assign(stored, new.vectors, choose_device(options.device))
     return Listing(
         new.entries, assignments, new.findings, result.object_source, result.ledger, result
     ), new.notes
@@ -65,6 +64,14 @@ def _rows(stored: Stored, source: Path) -> Described:
     return Described(entries, vectors, {}, [])
 
 
+def _originals(members: Table) -> Table:
+    """A row for each original, in the order of their contents. It speaks for all its copies."""
+    originals = members["original"].astype(bytes)
+    order = np.lexsort((~members["duplicate_of"].astype(bool), originals))
+    last = order[np.append(originals[order][1:] != originals[order][:-1], True)]
+    return Table(**{n: members[n][last] for n in ("original", "category", "state", "joined_later")})
+
+
 @serial_algebra()
 def _assign(
     stored: Stored, new: dict[Content, Floats], device: Device
@@ -72,15 +79,10 @@ def _assign(
     if not new:
         return {}
     result = stored.result
-    # Of copies, the original speaks for all.
-    copies_first = sorted(result.members, key=lambda member: member.duplicate_of is None)
-    by_original = {result.assignment(member).original: member for member in copies_first}
-    originals = sorted(by_original)
-    held = [by_original[content] for content in originals]
-    ids, labels = np.unique([member.category or 0 for member in held], return_inverse=True)
-    late = [m.label_source != "human" and result.assignment(m).joined_later for m in held]
-    defining = founders(labels, np.array(late, bool))
-    vectors, strangers = stored.vectors(originals), np.array(list(new.values()))
+    held, strangers = _originals(result.table), np.array(list(new.values()))
+    ids, labels = np.unique(held["category"], return_inverse=True)
+    defining = founders(labels, held["joined_later"] & (held["state"] < CONFIRMED))
+    vectors = stored.vectors(held["original"].tolist())
     space = Space.fit(vectors)
     classifier = Classifier.fit(space.embed(vectors)[defining], labels[defining])
     points, odd = space.embed(strangers), oddness(vectors, strangers, device)
@@ -89,7 +91,7 @@ def _assign(
     if stored.histograms:
         confidence[stored.histograms.vocabulary.are_blank(strangers)] = 0
     cells = [(0, 0)] * len(new)  # If every box was drawn by hand, there is no map.
-    if result.assignments:
+    if len(result.assignments.table):
         means = group_means(vectors, labels)
         cells = place_on_map(strangers, found, means, stored_map(result.settings), device)
     return {

@@ -2,19 +2,21 @@
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from objatlas.core.types import Lattice, Prototypes
-from objatlas.pipeline.listing import Listing, Member
+from objatlas.core.types import Ints, Lattice, Prototypes
+from objatlas.pipeline.items import Member
+from objatlas.pipeline.listing import Listing
 from objatlas.store.catalogue import Catalogue, unfinished
 from objatlas.store.ledger import Ledger
+from objatlas.store.table import Table
 
 
 @dataclass(frozen=True)
@@ -65,28 +67,34 @@ class Result(Listing):
 
     @cached_property
     def categories(self) -> list[Category]:
-        members: defaultdict[int, list[Member]] = defaultdict(list)
-        for member in self.members:
-            members[member.category or 0].append(member)
-        for some in members.values():
-            some.sort(key=lambda m: -self.verdict(self.key(m), self.subject(m))[2])
-        return [Category(id, self.ledger.name(id), members[id]) for id in sorted(members)]
+        order = np.lexsort((-self.table["sureness"], self.table["category"]))
+        members = map(self.members.__getitem__, order.tolist())
+        return [
+            Category(id, self.ledger.name(id), list(islice(members, size)))
+            for id, size in self.sizes().items()
+        ]
 
-    def latecomers(self) -> int:
-        """How many members were put into categories that had been found without them."""
-        if not any(assignment.joined_later for assignment in self.assignments.values()):
-            return 0
-        return sum(self.assignment(member).joined_later for member in self.members)
+    def sizes(self) -> dict[int, int]:
+        """Of the categories, by rising id."""
+        ids, counts = np.unique(self.table["category"], return_counts=True)
+        return dict(zip(ids.tolist(), counts.tolist(), strict=True))
 
     def outliers(self) -> list[Member]:
-        odd = [member for member in self.members if member.outlier]
-        return sorted(odd, key=lambda member: -self.assignment(member).oddness)
+        odd = self.table[self.table["outlier"]]
+        return list(self.members_in(odd[np.argsort(-odd["oddness"], kind="stable")]))
 
     def levels(self) -> dict[int, dict[str, int]]:
-        levels: dict[int, dict[str, int]] = {0: {}}
-        parsed = cache(json.loads)
-        for member in self.members:
-            levels[0][member.id] = member.category or 0
-            for level, label in parsed(self.assignment(member).levels).items():
-                levels.setdefault(int(level), {})[member.id] = label
-        return dict(sorted(levels.items()))
+        ids, levels = self.table["id"], other_levels(self.table) | {0: self.table["category"]}
+        return {
+            level: dict(zip(ids[labels >= 0], labels[labels >= 0].tolist(), strict=True))
+            for level, labels in sorted(levels.items())
+        }
+
+
+def other_levels(table: Table) -> dict[int, Ints]:
+    """Each row's group at each level but the categories'. A box that a person drew has -1."""
+    texts = dict(zip(dict.fromkeys(table["levels"]), count()))
+    numbers = np.fromiter(map(texts.__getitem__, table["levels"]), int)
+    labels = [json.loads(text) for text in texts]
+    names = sorted({name for some in labels for name in some}, key=int)
+    return {int(n): np.array([some.get(n, -1) for some in labels])[numbers] for n in names}

@@ -16,7 +16,7 @@ from objatlas.imaging.reader import View, decoder_settings, pack_thumbnail, unpa
 from objatlas.objects.crops import crop
 from objatlas.pipeline.cutting import Cut, Job, cut_out, objects_key
 from objatlas.pipeline.encode import PictureEncoder, read_file
-from objatlas.pipeline.listing import Object
+from objatlas.pipeline.items import Object
 from objatlas.pipeline.result import Result
 from objatlas.store.catalogue import open_catalogue
 from objatlas.store.records import Content, Entry

@@ -9,7 +9,7 @@ from objatlas.core.paths import PathLike, user_path
 from objatlas.core.types import Floats, Mask, Rows
 from objatlas.export.summary import summary_html, summary_text
 from objatlas.pipeline.discover import Run
-from objatlas.pipeline.listing import Item, Member, Object
+from objatlas.pipeline.items import Item, Member, Object
 from objatlas.pipeline.pictures import MAP_NAME
 from objatlas.pipeline.result import Category, Result
 from objatlas.pipeline.stored import Stored

@@ -11,7 +11,7 @@ import numpy as np
 from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.paths import PathLike
 from objatlas.core.types import Ints
-from objatlas.pipeline.listing import Item, Member, Object
+from objatlas.pipeline.items import Item, Member, Object
 from objatlas.pipeline.result import Category
 from objatlas.project.contents import Contents
 from objatlas.review import edits

@@ -8,7 +8,8 @@ from objatlas.core.options import Predicting, Table
 from objatlas.core.paths import PathLike, user_path
 from objatlas.export import csv
 from objatlas.export.destination import refuse_to_overwrite
-from objatlas.pipeline.listing import Item, Listing, Object
+from objatlas.pipeline.items import Item, Object
+from objatlas.pipeline.listing import Listing
 from objatlas.pipeline.stored import Stored
 from objatlas.project.arguments import destination, model_name
 from objatlas.project.contents import Contents

@@ -1,6 +1,7 @@
 """A project's members as columns, kept up to date with its edits, one step at a time."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,21 +13,16 @@ import numpy as np
 from objatlas.core.bulk import in_bulk
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.types import Box, Floats, Ints, Mask
-from objatlas.pipeline.overlay import Seen
 from objatlas.pipeline.result import Result
 from objatlas.pipeline.stored import Stored
 from objatlas.store.catalogue import Catalogue, open_catalogue
 from objatlas.store.folder import writing
 from objatlas.store.ledger import CONFIRMED, DELETED, REJECTED, Step, Subject
 from objatlas.store.records import CONTENT_BYTES, Content
+from objatlas.store.table import Table
 
 _PATIENCE = 3.0  # seconds, enough for another program's edit but not for its discover
-_COLUMNS = np.dtype(
-    [
-        *((name, np.int64) for name in ("category", "state", "cluster", "cell", "picture")),
-        *((name, np.float64) for name in ("confidence", "score", "oddness", "typicality")),
-    ]
-)
+_TAKEN = "category", "state", "cluster", "oddness", "levels"
 
 
 class Row(NamedTuple):
@@ -35,7 +31,8 @@ class Row(NamedTuple):
     subject: Subject
     key: Content
     path: str
-    box: Box | None
+    box: Box | None = None
+    score: float = 1.0
 
     @property
     def picture(self) -> Content:
@@ -61,12 +58,14 @@ class Board:
         self.rows: list[Row] = []
         self.numbers: dict[Subject, int] = {}
         self.paths: dict[Content, list[str]] = {}
-        self._of_picture: dict[Content, list[int]] = {}
+        self._of_picture: defaultdict[Content, set[int]] = defaultdict(set)
+        contents = self.result.contents
         for path in self.result.shortest_first():
-            self.paths.setdefault(self.result.contents[path], []).append(path)
-        self.table = np.empty(0, _COLUMNS)
-        self.pictures = sorted(self.paths)
-        self._read(self.pictures)
+            self.paths.setdefault(contents[path], []).append(path)
+        # Assignments are stored in this order, which makes sorting quick.
+        known = self.result.findings if self.result.object_source else self.result.assignments
+        self.pictures = sorted(filter(self.paths.__contains__, known))
+        self.table = self._read(self.pictures)[1]
 
     @property
     def version(self) -> str:
@@ -86,11 +85,11 @@ class Board:
     def in_picture(self, picture: Content) -> list[int]:
         """Its rows that are not deleted."""
         rows = self._of_picture[picture] if self.result.object_source else [self.numbers[picture]]
-        return [row for row in rows if self.table["state"][row] != DELETED]
+        return [row for row in sorted(rows) if self.table["state"][row] != DELETED]
 
     @cached_property
     def _first_unused(self) -> int:
-        return max((a.category + 1 for a in self.result.assignments.values()), default=0)
+        return int(self.result.assignments.table["category"].max(initial=-1)) + 1
 
     @property
     def first_free(self) -> int:
@@ -99,65 +98,65 @@ class Board:
     def vectors(self, rows: Ints) -> Floats:
         return self.stored.vectors([self.rows[row].key for row in rows.tolist()])
 
-    def _seen(self, picture: Content) -> Iterator[tuple[str, Seen | None]]:
-        if not self.result.object_source:
-            yield self.paths[picture][0], None
-            return
+    def _objects(self, picture: Content) -> Iterable[Row]:
+        rows: dict[Subject, Row] = {}
         for path in self.paths[picture]:
-            yield from ((path, seen) for seen in self.result.all_seen(path))
+            for key, box, score, subject, _ in self.result.all_seen(path):
+                rows.setdefault(subject, Row(subject, key, path, box, score))
+        return rows.values()
 
-    def _read(self, pictures: Iterable[Content]) -> None:
-        """Work their rows out afresh. Those that are no longer there count as deleted."""
-        result, values, absent = self.result, {}, []
-        for picture in pictures:
-            own = self._of_picture.setdefault(picture, []) if result.object_source else []
-            absent += own
-            place = bisect_left(self.pictures, picture)
-            for path, seen in self._seen(picture):
-                row = (
-                    Row(seen.subject, seen.key, path, seen.box)
-                    if seen
-                    else Row(picture, picture, path, None)
-                )
-                number = self.numbers.setdefault(row.subject, len(self.rows))
-                if number in values:
-                    continue
-                if number == len(self.rows):
-                    own.append(number)
-                self.rows[number : number + 1] = [row]
-                if seen and seen.key not in result.assignments:
-                    self.stored.drawn[seen.key] = path, seen.box
-                placed = result.placed(row.key, row.subject)
-                category, state, confidence = result.verdict(row.key, row.subject)
-                state = max(state, REJECTED) if self.ledger.is_out(picture) else state
-                cell = placed.map_row * result.map_shape[1] + placed.map_col
-                score = seen.score if seen else 1.0
-                typicality = placed.confidence * score * (row.key in result.assignments)
-                whole = category, state, placed.category, cell, place
-                values[number] = *whole, confidence, score, placed.oddness, typicality
-        if added := len(self.rows) - len(self.table):
-            self.table = np.append(self.table, np.empty(added, _COLUMNS))
-        self.table["state"][absent] = DELETED
-        self.table[list(values)] = np.array(list(values.values()), _COLUMNS)
+    def _read(self, pictures: list[Content]) -> tuple[Ints, Table]:
+        """Work their rows out afresh. Returns the rows' numbers and values."""
+        result = self.result
+        if result.object_source:
+            rows = [row for picture in pictures for row in self._objects(picture)]
+        else:
+            rows = [Row(picture, picture, self.paths[picture][0]) for picture in pictures]
+        numbers = [self.numbers.setdefault(row.subject, len(self.numbers)) for row in rows]
+        self.rows += [row for row, n in zip(rows, numbers, strict=True) if n >= len(self.rows)]
+        placed = result.placed([row.key for row in rows], [row.subject for row in rows])
+        score = np.array([row.score for row in rows], float)
+        table = Table(**{name: placed[name] for name in _TAKEN}).widened(
+            confidence=placed["sureness"],
+            score=score,
+            typicality=placed["confidence"] * score,
+            cell=placed["map_row"] * result.map_shape[1] + placed["map_col"],
+            picture=np.array(numbers, int),
+        )
+        for place, row in enumerate(rows if result.object_source else ()):
+            self.rows[numbers[place]] = row
+            self._of_picture[row.picture].add(numbers[place])
+            table["picture"][place] = bisect_left(self.pictures, row.picture)
+            if self.ledger.is_out(row.picture):
+                table["state"][place] = max(table["state"][place], REJECTED)
+            if row.key not in result.assignments and row.box:
+                self.stored.drawn[row.key], table["typicality"][place] = (row.path, row.box), 0
+        return np.array(numbers, int), table
 
+    @in_bulk()
     def _take(self, step: Step) -> None:
-        plain, reshaped = [], set()
+        plain, reshaped, states = [], set(), self.table["state"]
         for subject in self.ledger.take(step):
             number, verdict = self.numbers.get(subject), self.ledger.verdicts.get(subject)
             if (
                 number is not None
                 and verdict
                 and (verdict[1] < CONFIRMED or not self.result.object_source)
-                and self.table["state"][number] < CONFIRMED
+                and states[number] < CONFIRMED
             ):
                 plain.append((number, *verdict))
             elif subject[:CONTENT_BYTES] in self.paths:
                 reshaped.add(subject[:CONTENT_BYTES])
         if plain:
-            numbers, *columns = zip(*plain, strict=True)
+            rows, *columns = map(np.array, zip(*plain, strict=True))
             for name, column in zip(("category", "state", "confidence"), columns, strict=True):
-                self.table[name][list(numbers)] = column
-        self._read(sorted(reshaped))
+                self.table[name][rows] = column
+        # Objects that are no longer there count as deleted.
+        states[[row for picture in reshaped for row in self._of_picture.get(picture, ())]] = DELETED
+        rows, table = self._read(sorted(reshaped))
+        if (added := rows >= len(self.table)).any():
+            self.table = self.table.followed_by(table[added])
+        self.table[rows] = table
 
     def catch_up(self, catalogue: Catalogue) -> bool:
         """Take in others' edits. False if the project has been discovered again since."""

@@ -31,8 +31,8 @@ class Cautions:
             largest = sorted(groups, key=len, reverse=True)[: _SAMPLED // each]
             chosen = np.concatenate([members[:each] for members in largest])
             # One row for each picture, and none for a copy, which would share its frame trivially.
-            held = board.result.findings if board.result.object_source else board.result.assignments
-            by_original = {held[rows[row].picture].original: row for row in chosen.tolist()}
+            originals = board.result.copied([rows[row].picture for row in chosen])
+            by_original = dict(zip(originals, chosen.tolist(), strict=True))
             self._sample = np.array(list(by_original.values()))
             frames = np.array([self._frame(row) for row in self._sample])
             distances = squared_distances(frames, frames)

@@ -102,12 +102,10 @@ def grow(draft: Draft, category: int | str) -> str:
 @serial_algebra()
 def spread_labels(draft: Draft) -> None:
     """Let the labels in the draft claim the categories that nobody has shaped."""
-    board, table = draft.board, draft.table.copy()
+    board, table = draft.board, draft.table[np.arange(len(draft.table))]
     for subject, (category, state, _) in draft.verdicts.items():
-        table["category"][board.numbers[subject]], table["state"][board.numbers[subject]] = (
-            category,
-            state,
-        )
+        row = board.numbers[subject]
+        table["category"][row], table["state"][row] = category, state
     rows = np.flatnonzero(board.live)
     own, points = table[rows], _points(draft, rows)
     settled, clusters = own["state"] > GUESSED, draft.table["category"][rows]

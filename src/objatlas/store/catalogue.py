@@ -11,6 +11,7 @@ from typing import Any
 
 from objatlas.core.bulk import in_bulk
 from objatlas.core.errors import ObjatlasError
+from objatlas.store.assignments import Assignments
 from objatlas.store.ledger import Step
 from objatlas.store.records import Assignment, Content, Entry, Findings, Sighting
 
@@ -65,11 +66,10 @@ class Catalogue:
     def set(self, **settings: object) -> None:
         self._db.executemany("REPLACE INTO settings VALUES (?, ?)", settings.items())
 
-    @in_bulk()
-    def hashes(self) -> dict[str, tuple[str, Content]]:
-        """By path, the file's signature when it was last read, and its content then."""
+    def hashes(self) -> Iterator[tuple[str, str, Content]]:
+        """Each file's path, its signature when it was last read, and its content then."""
         rows = self._db.execute("SELECT path, signature, content FROM hashes")
-        return {path.decode(*_NAMES): (signature, content) for path, signature, content in rows}
+        return ((path.decode(*_NAMES), signature, content) for path, signature, content in rows)
 
     def add_hashes(self, rows: Iterable[tuple[str, str, Content]]) -> None:
         encoded = ((os.fsencode(path), *rest) for path, *rest in rows)
@@ -94,17 +94,10 @@ class Catalogue:
         rows = ((i, os.fsencode(path), *rest) for i, (path, *rest) in enumerate(entries))
         self._db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?)", rows)
 
-    @in_bulk()
-    def assignments(self) -> dict[Content, Assignment]:
-        rows = self._db.execute("SELECT * FROM assignments")
-        held = {}
-        for content, category, confidence, row, col, original, late, oddness, levels in rows:
-            # Equal values share their memory.
-            original, levels = content if original == content else original, sys.intern(levels)
-            held[content] = Assignment(
-                category, confidence, row, col, original, late, oddness, levels
-            )
-        return held
+    def assignments(self) -> Assignments:
+        query = """SELECT content, category, confidence, map_row, map_col,
+            nullif(original, content), joined_later, oddness, levels FROM assignments"""
+        return Assignments.of_rows(self._db.execute(query))
 
     def replace_assignments(self, assignments: Mapping[Content, Assignment]) -> None:
         self._db.execute("DELETE FROM assignments")
