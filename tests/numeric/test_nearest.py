@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
+from objatlas import ObjatlasError
 from objatlas.core.devices import Affine
 from objatlas.numeric.nearest import nearest, neighbours
 
@@ -54,6 +57,12 @@ def test_a_row_is_never_its_own_neighbour():
 def test_bad_input_is_named(x, k, cause):
     with pytest.raises(ValueError, match=cause):
         nearest(np.array(x), np.eye(2), k)
+
+
+def test_rows_that_the_device_cannot_hold_are_named(monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "to", Mock(side_effect=torch.OutOfMemoryError()))
+    with pytest.raises(ObjatlasError, match=r"free memory for an array of shape \(3, 3\)"):
+        nearest(np.eye(3), np.eye(3))
 
 
 def test_a_block_that_memory_cannot_hold_is_halved(monkeypatch):

@@ -14,13 +14,27 @@ _HAS_ONEDNN = _CPU["architecture"] == "x86_64" and torch.backends.mkldnn.is_avai
 def choose_device(name: str = "auto") -> torch.device:
     counts = {"cuda": torch.cuda.device_count, "mps": torch.mps.device_count, "cpu": lambda: 1}
     if name == "auto":
-        return torch.device(next(kind for kind, count in counts.items() if count()))
+        found = (torch.device(kind) for kind, count in counts.items() if count())
+        return next(device for device in found if not _fault_of(device))
     kind, _, index = name.partition(":")
     if kind not in counts or not (index or "0").isdecimal():
         raise UsageError(f"unknown device {name!r}: use auto, cpu, cuda, cuda:N or mps")
     if int(index or 0) >= counts[kind]():
         raise ObjatlasError(f"torch finds no device {name!r} here: use --device cpu")
-    return torch.device(kind, int(index)) if index else torch.device(kind)
+    device = torch.device(kind, int(index)) if index else torch.device(kind)
+    if fault := _fault_of(device):
+        raise ObjatlasError(f"torch cannot use the device {name!r} ({fault}): use --device cpu")
+    return device
+
+
+def _fault_of(device: torch.device) -> str:
+    """torch counts a card even if it is full, or it or its driver is too old for torch's build."""
+    try:
+        if device.type != "cpu":
+            torch.ones(1, device=device).add_(1).item()
+    except (RuntimeError, AssertionError) as error:
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return ""
 
 
 def fastest_precision(device: torch.device) -> str:
@@ -57,15 +71,17 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 @contextmanager
-def explaining_full_memory(device: torch.device, what: str) -> Iterator[None]:
+def explaining_full_memory(
+    device: torch.device | str, what: str, less: str = "a smaller --size or --model"
+) -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
         if not is_out_of_memory(error):
             raise
         raise ObjatlasError(
-            f"the device {device} has too little free memory for {what}: free some, or use a "
-            "smaller --size or --model, or another --device"
+            f"the device {device} has too little free memory for {what}: free some, or use "
+            f"{less}, or another --device"
         ) from error
 
 

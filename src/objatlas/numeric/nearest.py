@@ -46,7 +46,7 @@ def shuffled_tensor(
 
 
 def _explaining_no_room(x: Floats, device: Device) -> AbstractContextManager[None]:
-    return explaining_full_memory(torch.device(device), f"an array of shape {np.shape(x)}")
+    return explaining_full_memory(device, f"an array of shape {np.shape(x)}", "fewer rows")
 
 
 def origin_for(x: Floats) -> Floats | float:
