@@ -18,6 +18,8 @@ from objatlas.pipeline.detecting import (
 )
 from objatlas.store.files import written_whole
 
+_LEAST_PRESENCE = 0.1
+
 
 class ConstellationModel:
     """An object's parts and their arrangement. `learn` and `load` make one.
@@ -42,7 +44,13 @@ class ConstellationModel:
             Source(pictures, chosen),
             None if background is None else Source(background, chosen),
         )
-        return cls(learn_detector(*sources, chosen)[0])
+        model = cls(learn_detector(*sources, chosen)[0])
+        if (model.presence < _LEAST_PRESENCE).all():
+            raise ObjatlasError(
+                "no part recurs in these pictures: give pictures of one kind of object, and leave "
+                "--appearance and --shape as they are"
+            )
+        return model
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

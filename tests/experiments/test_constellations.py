@@ -3,10 +3,11 @@ import csv
 import cv2
 import numpy as np
 import pytest
-from emblems import write_emblems
+from emblems import emblems, write_emblems
 from PIL import Image, ImageOps
 
 import objatlas
+from objatlas.core.options import Reproducing
 from objatlas.experiments import constellation_tables, constellation_trials, single_classes
 
 
@@ -57,6 +58,17 @@ def test_the_tables_and_pictures_and_a_second_run(data, tmp_path, monkeypatch):
         assert np.asarray(Image.open(tmp_path / name)).std() > 10
     monkeypatch.delattr(constellation_trials, "learn_detector")
     assert objatlas.reproduce("fergus", data, tmp_path, quick=True, progress=False) == reports
+
+
+def test_a_control_in_which_nothing_recurs_is_scored(data, tmp_path, monkeypatch):
+    clutter = emblems("none", range(7)), emblems("none", range(7, 14))
+    design = {"model": "weber", "paper": True, "starts": 1}
+    with pytest.raises(objatlas.ObjatlasError, match="no part recurs"):
+        objatlas.ConstellationModel.learn(*clutter, **design, progress=False)
+    trials = constellation_trials.Trials(data, tmp_path, Reproducing(quick=True))
+    unseen = emblems("none", range(14, 34)), emblems("none", range(34, 54))
+    monkeypatch.setattr(trials, "_halves", lambda *_: (clutter, unseen))
+    assert trials.run("clutter", 0, **design).accuracies == [pytest.approx(0.5, abs=0.25)]
 
 
 def test_the_mixed_folder(data, tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 from objatlas.experiments.constellation_trials import Outcome, Trials
 from objatlas.experiments.report import Cell, Report
 from objatlas.pipeline.progress import progress_bar
+from objatlas.store.records import counted
 
 CLASSES = ("motorbikes", "faces", "airplanes", "cars")
 _PUBLISHED = {
@@ -47,7 +48,7 @@ def tables(model: str, trials: Trials) -> Iterator[Report]:
             advance()
             return outcome
 
-        main = Report(model, title, "class", _MEASURE, [f"Over {len(splits)} splits."])
+        main = Report(model, title, "class", _MEASURE, [f"Over {counted(len(splits), 'split')}."])
         for paper, form in ((False, "Default"), (True, "The paper's configuration")):
             for name in (*classes, "clutter"):
                 folder = f"{model}-{name}" * (not paper and name != "clutter")

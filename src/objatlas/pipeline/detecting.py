@@ -33,7 +33,7 @@ Pictures = PathLike | Iterable[PathLike | ArrayLike]  # a folder, one file, or a
 Result = TypeVar("Result")
 
 MOST_PICTURES = 500  # to learn from, of either kind
-_LEAST_PRESENCE, _MARGIN = 0.1, 1.0
+_MARGIN = 1.0
 _log = logging.getLogger("objatlas")
 
 
@@ -158,11 +158,6 @@ def learn_detector(
         # Scrambled pictures keep all their looks, and would set the threshold far too high.
         learnt = learn(present, absent, _threshold if absent else lambda *_: 0.0, pool.map)
         advance()
-    if (learnt[0].constellation.presence < _LEAST_PRESENCE).all():
-        raise ObjatlasError(
-            "no part recurs in these pictures: give pictures of one kind of object, and leave "
-            "--appearance and --shape as they are"
-        )
     if (found := len(learnt[0].constellation)) < options.design.parts:
         _log.warning("the pictures have room for only %s", counted(found, "distinct part"))
     return learnt
