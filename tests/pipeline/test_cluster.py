@@ -61,7 +61,7 @@ def alike(dask, tmp_path, monkeypatch):
         with monkeypatch.context() as patch:  # The client must do none of the stages itself.
             patch.delattr(ingest, "_store")
             patch.delattr(findings, "_store")
-            patch.delattr(findings, "chosen_cuts")
+            patch.delattr("objatlas.pipeline.choosing.chosen_cuts")
             patch.delattr(words.WordShards, "_store")
             if options.get("recipe") == "bof":
                 patch.setattr(prototypes, "tally_here", None)

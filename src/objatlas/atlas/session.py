@@ -5,17 +5,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from objatlas.atlas.lists import PAGE, Json
+from objatlas.atlas.requests import field, fill
 from objatlas.atlas.views import Views
-from objatlas.core.errors import ObjatlasError, UsageError
+from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import Running
-from objatlas.core.types import Ints
 from objatlas.pipeline.search import Hit, Searcher
-from objatlas.review import edits
 from objatlas.review.audit import sample
 from objatlas.review.draft import Draft
 from objatlas.review.editor import Editor
@@ -66,10 +65,10 @@ class Session:
 
     def edit(self, request: Json) -> Json:
         with self.views() as views:
-            if (op := _field(request, "op", str)) in ("undo", "redo"):
+            if (op := field(request, "op", str)) in ("undo", "redo"):
                 done = self._editor.retrace(op)
             else:
-                done = self._editor.edit(lambda draft: _fill(draft, views, op, request))
+                done = self._editor.edit(lambda draft: fill(draft, views, op, request))
         with self.views() as views:
             made = [subject.hex() for subject in done.made]
             return {
@@ -100,8 +99,8 @@ class Session:
                 rows = np.array([views.row(request["member"])])
                 hits = searcher.search(views.board.vectors(rows)[0], None, _HITS, locate=False)
             else:
-                file = views.board.stored.source / views.path(_field(request, "picture", str))
-                hits = searcher.search(file, _field(request, "box", list), top, locate=True)
+                file = views.board.stored.source / views.path(field(request, "picture", str))
+                hits = searcher.search(file, field(request, "box", list), top, locate=True)
         with self.views():
             return {"hits": list(_described(views, hits))}
 
@@ -121,7 +120,7 @@ class Session:
 
     def search_blobs(self, request: Json) -> Json:
         finder = self._blob_finder()
-        answer, views = finder.search(_field(request, "picture", str), request), finder.views
+        answer, views = finder.search(field(request, "picture", str), request), finder.views
         if "hits" in answer:
             with self.views():
                 answer["hits"] = [
@@ -163,77 +162,3 @@ def _described(views: Views, hits: list[Hit]) -> Iterator[Json]:
             region = None if hit.box == (0, 0, width, height) else hit.box
             more = {"score": hit.score, "region": region, "width": width, "height": height}
             yield views.lists.describe(row) | more
-
-
-def _field(request: Json, name: str, kind: Any) -> Any:
-    value = request.get(name)
-    if (
-        not isinstance(value, kind)
-        or isinstance(value, bool)
-        or (kind is int and not 0 <= value < 2**48)
-    ):
-        raise UsageError(f"the request needs a valid {name}")
-    return value
-
-
-def _fill(draft: Draft, views: Views, op: str, request: Json) -> str:
-    if draft.board is not views.board:
-        raise ObjatlasError("the project has just been discovered again: repeat the edit")
-
-    def present(row: int) -> int:
-        if draft.table["state"][row] == DELETED:
-            raise ObjatlasError("that box has been changed or deleted since: look again")
-        return row
-
-    def rows(name: str = "members") -> Ints:
-        return np.unique([present(views.row(id)) for id in _field(request, name, list)]).astype(int)
-
-    def category() -> int:
-        return _field(request, "category", int)
-
-    def target() -> int | str:
-        return _field(request, "name", str) if request.get("category") is None else category()
-
-    match op:
-        case "name":
-            return edits.name(draft, category(), _field(request, "name", str))
-        case "merge":
-            ids = [
-                _field({"category": id}, "category", int)
-                for id in _field(request, "categories", list)
-            ]
-            return edits.merge(draft, ids)
-        case "confirm" if "members" in request:
-            return edits.confirm(draft, rows())
-        case "confirm":
-            return edits.confirm_category(draft, category())
-        case "discard":
-            return edits.discard(draft, category())
-        case "move":
-            return edits.move(draft, rows(), target())
-        case "reject":
-            return edits.reject(draft, rows())
-        case "adopt":
-            return edits.adopt(draft, views.lists.rows(_field(request, "list", str)))
-        case "audit":
-            return edits.audit(draft, category(), rows("right"), rows("wrong"))
-        case "draw":
-            picture = draft.board.result.contents[views.path(_field(request, "picture", str))]
-            return edits.draw_box(draft, picture, _field(request, "box", list), target())
-        case "reshape":
-            row = present(views.row(_field(request, "member", str)))
-            return edits.reshape_box(draft, row, _field(request, "box", list))
-        case "delete":
-            return edits.delete_boxes(draft, rows())
-    from objatlas.review import guesses  # Only these need torch.
-
-    match op:
-        case "split":
-            return guesses.split(draft, category(), request.get("parts", 2))
-        case "grow":
-            return guesses.grow(draft, category())
-        case "improve":
-            return guesses.improve(draft)
-        case "regroup":
-            return guesses.regroup(draft)
-    raise UsageError(f"there is no edit {op!r}")

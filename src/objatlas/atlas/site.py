@@ -1,6 +1,7 @@
 """The atlas as plain files, for any web host."""
 
 from collections.abc import Iterator
+from functools import cache
 from importlib.resources import files
 from itertools import product
 from pathlib import Path
@@ -42,15 +43,16 @@ class _PublicLists(Lists):
 
 
 def write_site(folder: Path, to: Path, running: Running) -> str:
-    """Thumbnails and previews are made from pixels, so no metadata travels with them."""
+    """No metadata travels with thumbnails and previews."""
     board = Board(folder)
     board.table["state"][~board.live] = DELETED
     views = Views(board, readonly=True)
     views.lists = _PublicLists(board)
     with replacing_folder(to, board.stored) as site:
+        make_folder = cache(lambda name: (site / name).mkdir(parents=True, exist_ok=True))
 
         def write(path: str, data: bytes) -> None:
-            (site / path).parent.mkdir(parents=True, exist_ok=True)
+            make_folder(path.rpartition("/")[0])
             (site / path).write_bytes(data)
 
         for name, data in page_files().items():
@@ -68,10 +70,8 @@ def write_site(folder: Path, to: Path, running: Running) -> str:
             progress_bar("Writing pictures", len(images), running.progress) as advance,
             thread_pool(running.threads) as pool,
         ):
-            for path, data in zip(
-                images, map_ahead(pool, views.image, images, 2 * running.threads), strict=True
-            ):
-                write(f"api/{path}", data)
+            ahead = 4 * running.threads
+            for _ in map_ahead(pool, lambda p: write(f"api/{p}", views.image(p)), images, ahead):
                 advance()
     return f"a read-only atlas of {len(pictures)} files: copy {to} to any web host"
 

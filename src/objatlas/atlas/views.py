@@ -1,22 +1,20 @@
 """What the page asks for, by path. The server and the static site give the same answers."""
 
-import io
 import json
 import re
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import cache, lru_cache
+from functools import cache
 from itertools import product
 
 import numpy as np
-from PIL import Image, ImageOps
 
+from objatlas.atlas.images import BLOCK, TILE, Images
 from objatlas.atlas.lists import Json, Lists
 from objatlas.core.errors import NotFoundError
 from objatlas.core.types import Ints
-from objatlas.figures.style import BACKGROUND, category_colour
-from objatlas.imaging.reader import View, unpack_thumbnail
+from objatlas.figures.style import category_colour
 from objatlas.numeric.map_quality import u_matrix
 from objatlas.pipeline.result import stored_map
 from objatlas.review.audit import Audit
@@ -24,10 +22,7 @@ from objatlas.review.board import Board
 from objatlas.review.cautions import Cautions
 from objatlas.store.records import printable
 
-BLOCK, _TILE = 16, 48
 _FACES = 4
-_PREVIEW_SIDE = 2048
-_PREVIEW, _FULL = View(1400, square=False), View(8192, square=False, detailed=True)
 
 
 class Views:
@@ -36,7 +31,7 @@ class Views:
     def __init__(self, board: Board, readonly: bool = False) -> None:
         self.board, self.lists, self._readonly = board, Lists(board), readonly
         self._cautions, self._stored = Cautions(board), board.stored
-        self._block = lru_cache(64)(self._draw_block)
+        self._images = Images(board)
         self._faces: dict[str, Ints] = {}
         self._by_typicality = np.empty(0, int)
 
@@ -59,13 +54,12 @@ class Views:
             if match := re.fullmatch(r"thumbs/(\w+)\.jpg", path):
                 return self._thumbnail(match[1])
             if match := re.fullmatch(r"previews/(\w+)\.jpg", path):
-                return self._preview(match[1], full)
+                return self._images.preview(self.path(match[1]), full)
             if match := re.fullmatch(r"masks/(\w+)\.png", path):
-                return self._mask(self.row(match[1]))
+                return self._images.mask(self.row(match[1]))
             match = re.fullmatch(r"mosaic/(\w+)/(\d{1,4})-(\d{1,4})\.jpg", path)
             if match and match[1] in self._faces:
-                faces = self._faces[match[1]][int(match[2]) * BLOCK :, int(match[3]) * BLOCK :]
-                return self._block(tuple(map(tuple, faces[:BLOCK, :BLOCK].tolist())))
+                return self._images.block(self._faces[match[1]], int(match[2]), int(match[3]))
         raise NotFoundError(f"there is no {path!r}")
 
     def row(self, id: str) -> int:
@@ -169,7 +163,7 @@ class Views:
             "rows": height,
             "cols": width,
             "block": BLOCK,
-            "tile": _TILE,
+            "tile": TILE,
             "mosaic": mosaic,
             "faces": [self._id(f) if f >= 0 else None for f in faces.tolist()],
             "categories": [int(table["category"][f]) if f >= 0 else None for f in faces.tolist()],
@@ -207,15 +201,15 @@ class Views:
             )
         return {"groups": groups}
 
-    def _has_mask(self, row: int) -> bool:
-        return self._stored.is_traced(self.board.rows[row].key)
-
     def _picture(self, picture: str) -> Json:
         path, board = self.path(picture), self.board
         width, height = self._stored.size(path)
         members = [
             self.lists.describe(row)
-            | {"mask": self._has_mask(row), "score": float(board.table["score"][row])}
+            | {
+                "mask": self._stored.is_traced(board.rows[row].key),
+                "score": float(board.table["score"][row]),
+            }
             for row in board.in_picture(_unhex(picture))
         ]
         return {
@@ -229,33 +223,7 @@ class Views:
     def _thumbnail(self, id: str) -> bytes:
         if _unhex(id) in self.board.paths:
             return self._stored.pictures.thumbnail(_unhex(id))
-        return self._stored.thumbnail(self.board.rows[self.row(id)].key)
-
-    def _preview(self, picture: str, full: bool) -> bytes:
-        image = Image.fromarray(
-            self._stored.pixels(self.path(picture), _FULL if full else _PREVIEW)
-        )
-        image.thumbnail((65_000 if full else _PREVIEW_SIDE,) * 2)  # the most that a JPEG holds
-        return _encoded(image, "JPEG", quality=88)
-
-    def _mask(self, row: int) -> bytes:
-        if not self._has_mask(row):
-            raise NotFoundError("that member has no mask")
-        alpha = Image.fromarray(self._stored.small_mask(self.board.rows[row].key)).convert("L")
-        return _encoded(Image.merge("LA", (Image.new("L", alpha.size, 255), alpha)), "PNG")
-
-    def _draw_block(self, rows: tuple[tuple[int, ...], ...]) -> bytes:
-        """Keyed by its faces, so that an edit leaves most blocks as they were."""
-        if not (faces := np.array(rows, int)).size:
-            raise NotFoundError("that block is off the map")
-        image = Image.new("RGB", (_TILE * faces.shape[1], _TILE * faces.shape[0]), BACKGROUND)
-        for (row, col), face in np.ndenumerate(faces):
-            if face >= 0:
-                thumbnail = unpack_thumbnail(self._stored.thumbnail(self.board.rows[face].key))
-                thumbnail.draft("RGB", (_TILE, _TILE))
-                tile = ImageOps.fit(thumbnail, (_TILE, _TILE), Image.Resampling.BILINEAR)
-                image.paste(tile, (col * _TILE, row * _TILE))
-        return _encoded(image, "JPEG", quality=80)
+        return self._images.thumbnail(self.row(id))
 
 
 @cache
@@ -265,8 +233,3 @@ def css_colour(category: int) -> str:
 
 def _unhex(id: str) -> bytes:
     return bytes.fromhex(id) if isinstance(id, str) and re.fullmatch("([0-9a-f]{2})+", id) else b""
-
-
-def _encoded(image: Image.Image, format: str, **settings: int) -> bytes:
-    image.save(packed := io.BytesIO(), format, **settings)
-    return packed.getvalue()

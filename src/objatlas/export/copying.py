@@ -1,5 +1,6 @@
 """Copying pictures, and crops of them, as files that every loader reads alike."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -13,9 +14,9 @@ from objatlas.core.errors import ObjatlasError, UnreadableImageError
 from objatlas.core.threads import map_ahead, thread_pool
 from objatlas.core.types import Box
 from objatlas.export.selection import Selection
-from objatlas.export.stripping import JPEG_START, PNG_START, stripped
+from objatlas.export.stripping import JPEG_START, plain_copy
 from objatlas.imaging import formats
-from objatlas.imaging.reader import FULL_SIZE, PictureFile, decoder_settings, needs_no_conversion
+from objatlas.imaging.reader import FULL_SIZE, PictureFile, decoder_settings
 from objatlas.pipeline.progress import progress_bar
 from objatlas.store.records import content_of, one_line
 
@@ -40,14 +41,10 @@ class Original:
         return PictureFile(self._rewound(), FULL_SIZE, self._max_pixels)
 
     def copy(self, target: Path) -> Path:
-        suffix = ".jpg" if self._start.startswith(JPEG_START) else ".png"
-        if (
-            self._start.startswith((JPEG_START, PNG_START))
-            and self._open()  # which applies the limit on pixels
-            and needs_no_conversion(self._rewound())
-            and (data := stripped(self._rewound().read()))
-        ):
-            (target := _prepared(target, suffix)).write_bytes(data)
+        # Opening a picture that is too large refuses it.
+        if math.prod(self.size) <= self._max_pixels and (data := plain_copy(self._file)):
+            target = _prepared(target, ".jpg" if data.startswith(JPEG_START) else ".png")
+            target.write_bytes(data)
             return target
         return self._save(self._open().read_image(), target)
 

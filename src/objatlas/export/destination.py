@@ -98,9 +98,10 @@ def _refuse_place(to: Path, stored: Stored) -> None:
             raise ObjatlasError(f"{place} is not a folder: give --to a new folder")
     sources = {stored.source}
     if stored.result.has_pictures:  # Links may lead out of the source.
-        files = [stored.source / path for path in stored.result.contents]
-        sources |= {file.parent for file in files}
-        sources |= {file for file in files if file.is_symlink()} if to.exists() else set()
+        paths = stored.result.contents
+        sources |= {stored.source / folder for folder in {p.rpartition("/")[0] for p in paths}}
+        files = (stored.source / path for path in (paths if to.exists() else ()))
+        sources |= {file for file in files if file.is_symlink()}
     for what, places in {"project": {stored.folder}, "source": sources}.items():
         if any(_holds(place, to) or _holds(to, place) for place in places):
             raise ObjatlasError(f"{to} overlaps the {what}: give --to a folder outside it")

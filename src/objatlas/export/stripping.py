@@ -2,6 +2,9 @@
 
 import re
 import zlib
+from typing import BinaryIO
+
+from objatlas.imaging.reader import needs_no_conversion
 
 JPEG_START, PNG_START = b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n"
 
@@ -11,6 +14,18 @@ _SCAN, _END = 0xDA, 0xD9
 _NEEDED = {0xC4, 0xDB, 0xDD, 0xC0, 0xC1, 0xC2}
 _METADATA = {*range(0xE0, 0xF0), 0xFE}
 _PNG_DEPTH = 24
+
+
+def plain_copy(file: BinaryIO) -> bytes | None:
+    """None if the picture has to be decoded for every program to show it alike."""
+    file.seek(0)
+    if not file.read(len(PNG_START)).startswith((JPEG_START, PNG_START)):
+        return None
+    file.seek(0)
+    if not needs_no_conversion(file):
+        return None
+    file.seek(0)
+    return stripped(file.read())
 
 
 def stripped(data: bytes) -> bytes | None:

@@ -7,26 +7,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from objatlas.core.errors import ObjatlasError, UsageError
-from objatlas.core.options import Categorising, Options, stage_key
-from objatlas.core.types import Lattice, Prototypes
+from objatlas.core.options import Options
 from objatlas.pipeline.box_files import read_box_file
+from objatlas.pipeline.choosing import RunChooser
 from objatlas.pipeline.cluster_exchange import sweep_exchanges
 from objatlas.pipeline.cutting import objects_key
 from objatlas.pipeline.encode import PictureEncoder
-from objatlas.pipeline.findings import inherited, update_findings
+from objatlas.pipeline.findings import update_findings
 from objatlas.pipeline.ingest import ingest_pictures
 from objatlas.pipeline.listing import Listing
 from objatlas.pipeline.marks import Marks
 from objatlas.pipeline.pictures import draw_pictures
-from objatlas.pipeline.result import Result, map_settings, stored_map
+from objatlas.pipeline.regrouping import grouping_key, update_grouping
+from objatlas.pipeline.result import Result
 from objatlas.pipeline.scan import Found, scan
 from objatlas.pipeline.vectors import VECTORS_KEY, ingest_vectors, is_vector_file, read_vectors
-from objatlas.store.catalogue import Catalogue
 from objatlas.store.folder import record_source, refuse_foreign, refuse_other_source, writing
-from objatlas.store.ledger import Ledger
 from objatlas.store.records import Entry, printable
 from objatlas.store.shards import Shards
 
@@ -82,39 +79,28 @@ def run_discovery(
             entries, encoded = ingest_vectors(rows, shards)
             del rows
         _refuse_nothing(source, entries)
-        settings, keys = catalogue.settings(), (shards.encoding, _grouping_key(options))
+        settings, keys = catalogue.settings(), (shards.encoding, grouping_key(options))
         keeping = not regroup and (settings.get("encoding"), settings.get("grouping")) == keys
         objects = options.object_source
         earlier = catalogue.findings() if keeping and objects else {}
         before = Listing(catalogue.entries(), {}, earlier, objects if keeping else None)
         now, members = Listing(entries, {}, {}, None), shards
         notes: list[str] = []
-        constellations = settings.get("constellations") if keeping else None
-        pinned = {}
+        chooser = RunChooser(
+            shards, options, marks, settings.get("constellations") if keeping else None
+        )
         if objects == "parts" and not keeping:
-            from objatlas.pipeline.parts import edited_boxes, learn_constellations
-
-            pinned = edited_boxes(catalogue)
-            constellations = learn_constellations(shards, now.contents.values(), options)
+            chooser.learn_constellations(entries, catalogue)
         if encoder and objects:
             members = Shards(out, catalogue, objects_key(shards.encoding), repair=True)
             now, notes = update_findings(
-                source,
-                entries,
-                encoder,
-                marks,
-                shards,
-                members,
-                before,
-                constellations,
-                cluster,
-                pinned,
+                source, entries, encoder, chooser, members, before, cluster
             )
             _refuse_nothing(source, now.entries)
             shards.damaged += members.damaged
         del encoder  # The grouping reuses the model's memory.
         with catalogue.transaction():
-            kept = _update_grouping(out, catalogue, members, before, now, options, keeping, cluster)
+            kept = update_grouping(out, catalogue, members, before, now, options, keeping, cluster)
             if now.entries != before.entries:
                 catalogue.replace_entries(now.entries)
                 catalogue.set(drawn=False)
@@ -122,7 +108,8 @@ def run_discovery(
                 catalogue.replace_findings(now.findings)
                 catalogue.set(drawn=False)
             record_source(out, catalogue, source)
-            catalogue.set(**{"constellations": constellations} if constellations else {})
+            if chooser.constellations:
+                catalogue.set(constellations=chooser.constellations)
             catalogue.set(
                 model=model, encoding=keys[0], grouping=keys[1], revision=secrets.randbits(48)
             )
@@ -154,75 +141,3 @@ def _count_gone(before: list[Entry], now: list[Entry]) -> int:
     return sum(
         e.content is not None and e.content not in contents and e.path not in paths for e in before
     )
-
-
-def _grouping_key(options: Options) -> str:
-    stages = {stage.__name__: stage_key(stage, options) for stage in options.grouping_stages}
-    return stage_key(Categorising, options, **stages)
-
-
-def _update_grouping(
-    folder: Path,
-    catalogue: Catalogue,
-    shards: Shards,
-    before: Listing,
-    now: Listing,
-    options: Options,
-    keeping: bool,
-    cluster: "Cluster | None",
-) -> bool:
-    """Returns whether an earlier grouping was kept.
-
-    Storing words commits, so it comes before every write that belongs to the new result.
-    """
-    same = (now.entries, now.findings) == (before.entries, before.findings)
-    if keeping and options.recipe != "bof" and now.keys and (same or {*now.keys} == {*before.keys}):
-        return True  # Nothing is to be done, so the assignments need not be read.
-    settings, contents, former = catalogue.settings(), set(now.keys), set(before.keys)
-    earlier = catalogue.assignments().as_dict() if keeping else {}
-    if shards.encoding == VECTORS_KEY and contents.isdisjoint(earlier):
-        earlier = {}  # The file was replaced, perhaps from another space. Pictures may come back.
-    if earlier and now.object_source == "given":
-        earlier = inherited(before, now, earlier) | earlier
-    histograms, same_space = None, True
-    if options.recipe == "bof":
-        from objatlas.pipeline.words import Histograms, outgrown
-
-        if same_space := bool(earlier) and not outgrown(settings, contents):
-            histograms = Histograms.stored(folder, catalogue, settings, repair=True)
-            histograms.words.complete(shards, sorted(contents), options, cluster)
-        else:
-            histograms = Histograms.learn(
-                folder, catalogue, shards, sorted(contents), options, cluster
-            )
-        shards.damaged += histograms.words.shards.damaged
-    if contents and (not earlier or contents != former):
-        from objatlas.pipeline.group import group  # Only now is torch worth its import time.
-
-        earlier_map = stored_map(settings) if earlier else None
-        if earlier_map and not same_space:  # Its cells still hold, but not its weights.
-            earlier_map = Prototypes(earlier_map.centres[:, :0], earlier_map.lattice)
-        steps = catalogue.steps()
-        grouped_at = settings.get("grouped_at", 0) if earlier else len(steps)
-        ledger = Ledger(steps, grouped_at)
-        verdicts = Listing(
-            now.entries, {}, now.findings, now.object_source, ledger
-        ).verdicts_by_key()
-        assignments, layout = group(
-            contents,
-            shards,
-            histograms,
-            options,
-            earlier,
-            earlier_map,
-            verdicts,
-            ledger.first_free,
-            former,
-        )
-        catalogue.replace_assignments(assignments)
-        catalogue.set(drawn=False, grouped_at=grouped_at, **map_settings(layout))
-        catalogue.set(**histograms.settings() if histograms else {})
-    elif not earlier:  # No picture has an object.
-        catalogue.replace_assignments({})
-        catalogue.set(drawn=False, **map_settings(Prototypes(np.zeros((1, 1)), Lattice(1, 1))))
-    return bool(earlier)

@@ -1,6 +1,6 @@
 """Bringing a project's objects up to date with its pictures, in steps that survive a kill."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import closing
 from itertools import count, takewhile
 from pathlib import Path
@@ -10,16 +10,15 @@ import numpy as np
 
 from objatlas.core.boxes import box_overlaps
 from objatlas.core.threads import serial_algebra
-from objatlas.core.types import Box, Pixels
+from objatlas.core.types import Pixels
 from objatlas.imaging.masks import mask_box, unpack_mask
-from objatlas.pipeline.cuts import chooser_for, chosen_cuts, examples_among, given_cuts
+from objatlas.pipeline.choosing import RunChooser
 from objatlas.pipeline.cutting import Cut, Job, cut_out
 from objatlas.pipeline.encode import PictureEncoder
 from objatlas.pipeline.ingest import checkpoints
 from objatlas.pipeline.listing import Listing
 from objatlas.pipeline.marks import Marks
 from objatlas.pipeline.overlay import SAME_OBJECT
-from objatlas.pipeline.progress import progress_bar
 from objatlas.store.records import Assignment, Content, Entry, Findings, Sighting
 from objatlas.store.shards import Shards
 
@@ -33,34 +32,23 @@ def update_findings(
     source: Path,
     entries: list[Entry],
     encoder: PictureEncoder,
-    marks: Marks | None,
-    pictures: Shards,
+    chooser: RunChooser,
     objects: Shards,
     before: Listing,
-    constellations: bytes | None = None,
-    cluster: "Cluster | None" = None,
-    pinned: Mapping[Content, Box] | None = None,
+    cluster: "Cluster | None",
 ) -> tuple[Listing, list[str]]:
     """The files and their objects, with no categories yet, and notes for the user.
 
     Known pictures keep the objects that were found in them, whatever has joined them. A file that
     fails at this second reading is skipped.
     """
-    earlier = before.findings
+    earlier, pictures = before.findings, chooser.pictures
     firsts = {entry.content: entry for entry in reversed(entries) if entry.content}
     sizes = {
         c: (w, h) for c, (w, h) in zip(firsts, pictures.sizes([*firsts]).tolist(), strict=True)
     }
-    notes: list[str] = []
-    if marks:
-        cuts, notes = given_cuts(marks, entries, sizes, encoder.options.min_score)
-    else:
-        whole = {c for c in earlier if all(s.object in objects for s in earlier[c].sightings)}
-        undecided = [content for content in firsts if content not in whole]
-        cuts = _choose(undecided, pictures, sizes, encoder, constellations, cluster)
-        for content, box in (pinned or {}).items():
-            if content in cuts:
-                cuts[content] = [cut._replace(box=box) for cut in cuts[content]]
+    whole = {c for c in earlier if all(s.object in objects for s in earlier[c].sightings)}
+    cuts, notes = chooser.cuts(entries, sizes, [c for c in firsts if c not in whole], cluster)
 
     jobs = [
         Job(firsts[content], sizes[content], missing)
@@ -79,7 +67,7 @@ def update_findings(
     def mask(id: Content) -> Pixels:
         return objects.regions(id, "mask")["mask"]
 
-    findings, examined = dict(earlier), examined_of(entries, marks)
+    findings, examined = dict(earlier), examined_of(entries, chooser.marks)
     for content, original in originals.items():
         if content in cuts:
             seen = sightings_of(content, sizes[content], cuts[content], objects, mask)
@@ -135,31 +123,6 @@ def sightings_of(
             yield Sighting(id, box, round(cut.score * _LATER_PIECE**number, 4), cut.path)
 
     return tuple(sorted((s for cut in cuts for s in pieces(cut)), key=lambda s: -s.score))
-
-
-def _choose(
-    undecided: list[Content],
-    pictures: Shards,
-    collection: Iterable[Content],
-    encoder: PictureEncoder,
-    constellations: bytes | None,
-    cluster: "Cluster | None",
-) -> dict[Content, list[Cut]]:
-    cuts: dict[Content, list[Cut]] = {}
-    if undecided:
-        shown = encoder.options.progress
-        with serial_algebra(), progress_bar("Choosing objects", len(undecided), shown) as advance:
-            examples = [] if constellations else examples_among(collection)
-            for content, some in (
-                cluster.choose(pictures, undecided, examples, constellations)
-                if cluster
-                else chosen_cuts(
-                    chooser_for(pictures, examples, constellations), pictures, undecided
-                )
-            ):
-                cuts[content] = some
-                advance()
-    return cuts
 
 
 def _store(

@@ -49,9 +49,9 @@ def predict(stored: Stored, source: Path, options: Predicting) -> tuple[Listing,
     else:
         new = _rows(stored, source)
     assignments = result.assignments | _assign(stored, new.vectors, choose_device(options.device))
-    return Listing(
-        new.entries, assignments, new.findings, result.object_source, result.ledger, result
-    ), new.notes
+    listing = Listing(new.entries, assignments, new.findings, result.object_source, result.ledger)
+    listing.home = result
+    return listing, new.notes
 
 
 def _rows(stored: Stored, source: Path) -> Described:
