@@ -22,6 +22,7 @@ from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Floats, Ints, Lattice, Prototypes
 from objatlas.numeric import map_quality
 from objatlas.numeric.groups import distinct_rows, group_means
+from objatlas.numeric.lattice import u_matrix
 from objatlas.numeric.nearest import Device, winners
 from objatlas.numeric.neural_gas import train_neural_gas
 from objatlas.numeric.som import train_som
@@ -158,7 +159,7 @@ class SOM(_Quantiser):
     def u_matrix(self) -> Floats:
         """(rows, cols): each unit's mean distance to the units that share an edge with it."""
         check_is_fitted(self)
-        return map_quality.u_matrix(self.cluster_centers_, self._lattice)
+        return u_matrix(self.cluster_centers_, self._lattice)
 
 
 class NeuralGas(_Quantiser):

@@ -7,8 +7,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from objatlas.core.types import Lattice
-from objatlas.numeric.lattice import edges, smooth, spaced_units
-from objatlas.numeric.map_quality import quantisation_error, topographic_error, u_matrix
+from objatlas.numeric.lattice import edges, spaced_units, u_matrix
+from objatlas.numeric.map_quality import quantisation_error, topographic_error
+from objatlas.numeric.smoothing import smooth
 
 
 def all_squared_distances(lattice):

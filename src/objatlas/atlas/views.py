@@ -15,7 +15,7 @@ from objatlas.atlas.lists import Json, Lists
 from objatlas.core.errors import NotFoundError
 from objatlas.core.types import Ints
 from objatlas.figures.style import category_colour
-from objatlas.numeric.map_quality import u_matrix
+from objatlas.numeric.lattice import u_matrix
 from objatlas.pipeline.result import stored_map
 from objatlas.review.audit import Audit
 from objatlas.review.board import Board

@@ -3,20 +3,17 @@
 import math
 
 import numpy as np
-import torch
 
 from objatlas.core.types import Floats, Ints, Lattice, Mask
 
-_HEXAGON_HEIGHT = math.sqrt(3) / 2
-_GAUSSIAN_REACH = 4  # deviations
-_BLOCK = 128
+HEXAGON_HEIGHT = math.sqrt(3) / 2
 
 
 def positions(lattice: Lattice) -> Floats:
     """(units, 2) coordinates, down and across."""
     row, col = np.divmod(np.arange(lattice.units), lattice.cols)
     if lattice.hexagonal:
-        return np.column_stack([row * _HEXAGON_HEIGHT, col + row % 2 / 2])
+        return np.column_stack([row * HEXAGON_HEIGHT, col + row % 2 / 2])
     return np.column_stack([row, col]).astype(float)
 
 
@@ -25,7 +22,7 @@ def distance(lattice: Lattice, a: Ints, b: Ints) -> Floats:
     where = positions(lattice)
     gap = np.abs(where[a] - where[b])
     if lattice.wrap:
-        height = lattice.rows * (_HEXAGON_HEIGHT if lattice.hexagonal else 1)
+        height = lattice.rows * (HEXAGON_HEIGHT if lattice.hexagonal else 1)
         gap = np.minimum(gap, (height, lattice.cols) - gap)
     return np.linalg.norm(gap, axis=-1)
 
@@ -57,48 +54,8 @@ def spaced_units(lattice: Lattice, spacing: int) -> Ints:
     return units[units < lattice.units]
 
 
-def smooth(
-    lattice: Lattice, values: torch.Tensor, sigma: float, sources: Ints | None = None
-) -> torch.Tensor:
-    """For each unit, the sum of all (sources, d) values, weighted by a Gaussian of their distance.
-
-    The Gaussian is separable, so this is one pass along the rows and one along the columns.
-    A hexagonal lattice is every other site of a rectangular one with half the column spacing.
-    """
-    row, col = np.divmod(np.arange(lattice.units), lattice.cols)
-    width, row_step, col_step = lattice.cols, 1.0, 1.0
-    if lattice.hexagonal:
-        col, width, row_step, col_step = 2 * col + row % 2, 2 * width, _HEXAGON_HEIGHT, 0.5
-    chosen = slice(None) if sources is None else sources
-    rows, down = np.unique(row[chosen], return_inverse=True)
-    cols, across = np.unique(col[chosen], return_inverse=True)
-    grid = values.new_zeros(len(rows) * len(cols), values.shape[1])
-    grid.index_copy_(0, torch.from_numpy(down * len(cols) + across).to(grid.device), values)
-    grid = _spread(grid.view(len(rows), -1), rows, lattice.rows, sigma / row_step, lattice.wrap)
-    grid = grid.view(lattice.rows, len(cols), -1).transpose(0, 1).flatten(1)
-    grid = _spread(grid, cols, width, sigma / col_step, lattice.wrap)
-    wanted = torch.from_numpy(col * lattice.rows + row).to(grid.device)
-    return grid.view(width * lattice.rows, -1).index_select(0, wanted)
-
-
-def _spread(
-    values: torch.Tensor, places: Ints, length: int, sigma: float, wrap: bool
-) -> torch.Tensor:
-    """From values at some places of a line to all of them.
-
-    A banded product, block by block, so that a long ring costs its length times the reach.
-    """
-    reach = math.ceil(_GAUSSIAN_REACH * sigma)
-    blocks = []
-    for start in range(0, length, _BLOCK):
-        targets = np.arange(start, min(start + _BLOCK, length))
-        ahead = (places - start + reach) % length if wrap else places - start + reach
-        near = np.flatnonzero((ahead >= 0) & (ahead < len(targets) + 2 * reach))
-        gap = np.abs(targets[:, None] - places[near]).astype(np.float32)
-        if wrap:
-            gap = np.minimum(gap, length - gap)
-        weights = np.exp(-0.5 * (gap.clip(max=reach) / sigma) ** 2) * (gap <= reach)
-        # Weights too small for a normal float32 would make the product many times slower.
-        weights = torch.from_numpy(np.where(weights > 1e-20, weights, 0)).to(values.device)
-        blocks.append(weights @ values.index_select(0, torch.from_numpy(near).to(values.device)))
-    return torch.cat(blocks)
+def u_matrix(centres: Floats, lattice: Lattice) -> Floats:
+    """(rows, cols): each centre's mean distance to those whose cells share an edge with its own."""
+    a, b = edges(lattice).T
+    totals = np.bincount(a, np.linalg.norm(centres[a] - centres[b], axis=1), lattice.units)
+    return (totals / np.bincount(a, minlength=lattice.units).clip(1)).reshape(lattice.rows, -1)

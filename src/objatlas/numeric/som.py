@@ -7,10 +7,11 @@ import torch
 
 from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Floats, Lattice, Prototypes
-from objatlas.numeric.lattice import positions, smooth, spaced_units
+from objatlas.numeric.lattice import positions, spaced_units
 from objatlas.numeric.nearest import Device, as_tensor, origin_for, shuffled_tensor
 from objatlas.numeric.pca import principal_components
 from objatlas.numeric.prototypes import Tallier, means, random_rows, tally_here, totals_of
+from objatlas.numeric.smoothing import smooth
 
 _PCA_ROWS = 1000
 _WORTH_SHORTCUTS = 1e7  # multiplications in an epoch
