@@ -100,7 +100,8 @@ def test_held_out_margins_equal_refitting_without_each_row():
     for i, row in enumerate(own):
         mean = np.delete(own, i, 0).mean(0)
         expected.append((row - (mean + other) / 2) @ (mean - other) / np.linalg.norm(mean - other))
-    np.testing.assert_allclose(_held_out_margins(own, other), expected)
+    sums = _held_out_margins(own, np.arange(9), own.mean(0), other)
+    np.testing.assert_allclose(sums, (np.sum(expected), np.square(expected).sum()))
 
 
 @given(st.integers(0, 1000))

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from objatlas.categories.auto import Collection, find_categories
+from objatlas.categories.halving import halves
 from objatlas.categories.space import Space
-from objatlas.categories.tree import halves
 from objatlas.core.options import Method
 from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Floats, Ints, Lattice, Prototypes, Rows

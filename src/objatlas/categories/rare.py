@@ -7,7 +7,7 @@ thousands wherever they happen to lie. These are sought afterwards, as islands i
 import numpy as np
 from scipy.sparse import csr_array
 
-from objatlas.categories.evidence import in_tree_order, log_contrast, share_of_edges
+from objatlas.categories.evidence import Group, in_tree_order, log_contrast, share_of_edges
 from objatlas.categories.tree import Tree
 from objatlas.core.types import Floats, Ints, Mask
 from objatlas.numeric.blocks import over_blocks, spread_rows
@@ -41,10 +41,11 @@ def with_rare(labels: Ints, tree: Tree, points: Floats, graph: csr_array) -> Int
         kinship = (unit_rows(rest - middle) @ unit_rows(mean[None] - middle)[0]).max()
         least_contrast, most_between = _IF_KINDRED if kinship > _KINDRED else _IF_FOREIGN
         for c in dict.fromkeys((int(squared_norms(rest - mean).argmin()), host)):
-            sample = np.setdiff1d(members[c][spread_rows(len(members[c]), _MOST_COMPARED)], rows)
+            some = members[c][spread_rows(len(members[c]), _MOST_COMPARED)]
+            sample = np.setdiff1d(some, rows, assume_unique=True)
             if (
                 not len(sample)
-                or log_contrast(points[rows], points[sample]) < least_contrast
+                or log_contrast(Group.of(points, rows), Group.of(points, sample)) < least_contrast
                 or _count_between(points, members[c], rest[c], mean) > most_between * len(rows)
             ):
                 return False

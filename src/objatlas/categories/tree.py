@@ -5,15 +5,14 @@ from typing import Self
 
 import numpy as np
 
+from objatlas.categories.halving import halves
 from objatlas.core.types import Floats, Ints, Mask
 from objatlas.numeric.approximate import within_cells
 from objatlas.numeric.blocks import MANY_ROWS, in_threads, over_blocks, spread_rows
-from objatlas.numeric.groups import group_means, group_members, squared_norms
+from objatlas.numeric.groups import group_means, group_members
 from objatlas.numeric.nearest import Device, winners
 from objatlas.numeric.ward import ward_merges
 
-_POWER_STEPS = 12
-_SWAP_ROUNDS = 10
 _LEAF_OVERLAP = 4
 
 _Parts = Ints | tuple["_Parts", "_Parts"]  # rows, or their two halves
@@ -127,43 +126,3 @@ def _halves_of(members: Ints, points: Floats, smoothed: Floats) -> Mask:
     everyone = over_blocks(lambda rows: winners(points[rows], means), members) == 1
     everyone[np.searchsorted(members, sample)] = side  # So neither side is empty.
     return everyone
-
-
-def halves(points: Floats, smoothed: Floats) -> Mask:
-    """One of the two sides into which two or more rows fall most naturally."""
-    return _two_means(points, _principal_sides(smoothed))
-
-
-def _principal_sides(x: Floats) -> Mask:
-    """The cut across the rows' longest axis that leaves the least variance along it."""
-    centred = x - x.mean(0)
-    along = centred @ centred[squared_norms(centred).argmax()]
-    for _ in range(_POWER_STEPS):
-        along = centred @ (along @ centred)
-        along /= np.abs(along).max() or 1
-    order = np.argsort(along, kind="stable")
-    left = np.arange(1, len(x))
-    explained = along[order].cumsum()[:-1] ** 2 / (left * (len(x) - left))
-    side = np.zeros(len(x), bool)
-    side[order[: explained.argmax() + 1]] = True
-    return side
-
-
-def _two_means(x: Floats, side: Mask) -> Mask:
-    """Improve a cut by Hartigan's test, which discounts a row's pull on its own side's mean."""
-    n, total, norms = len(x), x.sum(0), squared_norms(x)
-    for _ in range(_SWAP_ROUNDS):
-        counts = np.array([side.sum(), n - side.sum()])
-        if counts.min() < 2:
-            break
-        first = side.astype(x.dtype) @ x
-        means = np.stack([first / int(counts[0]), (total - first) / int(counts[1])])
-        distances = norms[:, None] - 2 * (x @ means.T) + squared_norms(means)
-        costs = (
-            distances * counts / np.where(np.column_stack([side, ~side]), counts - 1, counts + 1)
-        )
-        better = costs[:, 0] < costs[:, 1]
-        if (better == side).all() or not 2 <= better.sum() <= n - 2:
-            break
-        side = better
-    return side

@@ -85,7 +85,7 @@ class LocalDescriber:
         self.view, self.threads = View(options.resolution, square=False), options.threads
 
     def __call__(self, pictures: Sequence[Picture]) -> list[tuple[Floats, Columns]]:
-        from objatlas.features.local import extract  # The default recipe needs no Numba or OpenCV.
+        from objatlas.features.local import extract  # The default recipe needs no OpenCV.
 
         described: list[tuple[Floats, Columns]] = []
         for picture in pictures:

@@ -155,7 +155,7 @@ def _first_labels(collection: Collection, rows: Rows, options: Options) -> Ints:
     automatic = options.method == "auto"
     if automatic and options.recipe != "constellation":
         return find_categories(collection, count)
-    from objatlas.categories.book import fit_book, none_empty  # The default needs no Numba.
+    from objatlas.categories.book import fit_book, none_empty  # The default needs none of it.
 
     if options.recipe == "constellation":
         from objatlas.constellation.sorting import classes_of
