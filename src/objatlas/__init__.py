@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from objatlas.core.bulk import in_bulk
 from objatlas.core.errors import ObjatlasError
 
 if TYPE_CHECKING:
@@ -55,7 +56,8 @@ def __getattr__(name: str) -> object:
         return import_module(f"objatlas.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'objatlas' has no attribute {name!r}")
-    return getattr(import_module(f"objatlas.{_HOMES[name]}"), name)
+    with in_bulk():
+        return getattr(import_module(f"objatlas.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

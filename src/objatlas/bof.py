@@ -7,32 +7,35 @@ Keyword options are those of `objatlas.discover`. An image is a path, or a uint8
 import os
 import threading
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 from scipy.sparse import csr_array, issparse
 
-from objatlas.categories.book import CategoryBook, fit_book
-from objatlas.core.devices import choose_device
 from objatlas.core.errors import UsageError
 from objatlas.core.options import Categorising, Coding, Counting, Extraction, Method, Normalisation
 from objatlas.core.types import Features, Floats, Frames, Ints, Pixels, Rows
-from objatlas.features import bags, codebook, local, sift
+from objatlas.features import bags, local, sift
 from objatlas.features.histograms import Normaliser, count_words
 from objatlas.figures import regions
 from objatlas.imaging.reader import decoder_settings, read_picture
 from objatlas.imaging.scale_space import ScaleSpace
-from objatlas.metrics.recognition import (
-    classwise_accuracy,
-    hierarchy_score,
-    nearest_neighbour_accuracy,
-    oracle_accuracy,
-)
-from objatlas.numeric.nearest import winners
 from objatlas.numeric.rows import checked_rows
+
+if TYPE_CHECKING:  # Only the stages after `extract` are worth these imports' seconds.
+    import torch
+
+    from objatlas.categories.book import CategoryBook
+    from objatlas.metrics.recognition import (
+        classwise_accuracy,
+        hierarchy_score,
+        nearest_neighbour_accuracy,
+        oracle_accuracy,
+    )
 
 __all__ = [
     "CategoryBook",
@@ -56,6 +59,23 @@ __all__ = [
 ImageLike = str | os.PathLike[str] | Pixels
 
 _reading = threading.Lock()  # The decoders' settings are process-wide.
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'objatlas.bof' has no attribute {name!r}")
+    home = "categories.book" if name == "CategoryBook" else "metrics.recognition"
+    return getattr(import_module(f"objatlas.{home}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def _device(name: str) -> "torch.device":
+    from objatlas.core.devices import choose_device
+
+    return choose_device(name)
 
 
 def _read(image: ImageLike, side: int | None = None) -> tuple[Pixels, tuple[int, int]]:
@@ -139,20 +159,24 @@ def train_codebook(
     device: str = "auto",
 ) -> Floats:
     """(words, d) centres, from a sample of the pictures' features, or all of (n, d) descriptors."""
+    from objatlas.features import codebook
+
     options, seed = Coding(words=words, codebook=method), Categorising(seed=seed).seed
     if not isinstance(pictures, np.ndarray):
-        return codebook.learn_codebook(_features(pictures), options, seed, choose_device(device))
+        return codebook.learn_codebook(_features(pictures), options, seed, _device(device))
     if pictures.ndim != 2 or not isinstance(options.words, int) or options.words > len(pictures):
         raise UsageError(
             f"bare descriptors need shape (n, d) and a number of words up to n, not shape "
             f"{pictures.shape} and words={words!r}"
         )
-    return codebook.train_codebook(pictures, options.words, method, seed, choose_device(device))
+    return codebook.train_codebook(pictures, options.words, method, seed, _device(device))
 
 
 def quantise(descriptors: Floats, centres: Floats, *, device: str = "auto") -> Ints:
     """Each descriptor's word."""
-    return winners(descriptors, centres, choose_device(device))
+    from objatlas.numeric.nearest import winners
+
+    return winners(descriptors, centres, _device(device))
 
 
 def histograms(
@@ -164,8 +188,10 @@ def histograms(
     device: str = "auto",
 ) -> csr_array:
     """Word counts, a sparse row per picture."""
+    from objatlas.features import codebook
+
     options = Counting(pyramid=pyramid, drop_static=drop_static)
-    found = codebook.bags_of(_features(pictures), centres, choose_device(device))
+    found = codebook.bags_of(_features(pictures), centres, _device(device))
     kept = bags.without(found, bags.find_static(found)) if drop_static else found
     return count_words(kept, len(centres), options.pyramid)
 
@@ -184,11 +210,13 @@ def category_book(
     *,
     seed: int = 0,
     device: str = "auto",
-) -> CategoryBook:
+) -> "CategoryBook":
     """Group sparse histograms, or any dense vectors. `labels` holds each row's unit, and
     `assign(other_rows)` gives those of others."""
+    from objatlas.categories.book import fit_book
+
     options = Categorising(method=method, categories=categories, seed=seed)
     rows = checked_rows(rows, issparse(rows))
     if rows.shape[0] < (options.categories or 1):
         raise UsageError(f"needs a table with a row for each category, not shape {rows.shape}")
-    return fit_book(rows, method, options.categories, options.seed, choose_device(device))
+    return fit_book(rows, method, options.categories, options.seed, _device(device))

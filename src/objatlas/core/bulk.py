@@ -1,4 +1,4 @@
-"""Making a record for each of a million files."""
+"""Making very many objects: a record for each of a million files, or all that torch defines."""
 
 import gc
 from collections.abc import Iterator

@@ -5,8 +5,6 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
-
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import DEFAULT_MODEL
 
@@ -52,6 +50,8 @@ def locate_model(name: str) -> ModelFiles:
 
 def _download(name: str, file: str, revision: str | None) -> str:
     """With the client's telemetry off, which would report on this machine's software."""
+    from huggingface_hub import constants, hf_hub_download
+
     before, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
     try:
         return hf_hub_download(name, file, revision=revision)
@@ -60,6 +60,8 @@ def _download(name: str, file: str, revision: str | None) -> str:
 
 
 def _fetch(name: str, file: str) -> Path:
+    from huggingface_hub import try_to_load_from_cache  # Most commands need no model.
+
     revision = PINNED_REVISIONS.get(name)
     try:
         cached = try_to_load_from_cache(name, file, revision=revision)

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from objatlas.core.bulk import in_bulk
 from objatlas.core.errors import ObjatlasError, UnreadableImageError
 from objatlas.core.options import (
     Encoding,
@@ -75,6 +76,7 @@ class PictureEncoder:
             )
         return encoder
 
+    @in_bulk()
     def _load(self, precision: str) -> "Encoder":
         from objatlas.core.devices import choose_device
         from objatlas.features.dinov2 import Encoder
@@ -99,6 +101,7 @@ class PictureEncoder:
         return self._load("int8") if slow and gains_from_int8(network.device) else network
 
     @cached_property
+    @in_bulk()
     def describer(self) -> "Describer":
         from objatlas.core.devices import choose_device
         from objatlas.pipeline import describers
