@@ -47,6 +47,24 @@ def test_the_answers_agree_with_the_project(project, atlas):
     assert b"SecretCamera" not in preview
 
 
+def test_a_small_jpeg_is_its_own_preview_unless_it_is_turned_or_changed(source, discover):
+    exif = Image.Exif()
+    for name, orientation in {"plain.jpg": 1, "turned.jpg": 6, "changed.jpg": 1}.items():
+        exif[0x0112], exif[0x010F] = orientation, f"SecretCamera {name}"
+        picture("red", 90).resize((400, 300)).save(source / name, exif=exif, comment="SecretNote")
+    project = discover(source)
+    Image.new("RGB", (400, 300)).save(source / "changed.jpg")
+    with project.serve(0) as atlas:
+        previews = [
+            get(atlas, f"previews/{project._result.contents[name].hex()}.jpg")
+            for name in ("plain.jpg", "turned.jpg", "changed.jpg")
+        ]
+    assert not any(b"Secret" in preview for preview in previews)
+    plain, turned, changed = (Image.open(io.BytesIO(preview)) for preview in previews)
+    assert np.array_equal(plain, Image.open(source / "plain.jpg"))
+    assert (turned.size, changed.size) == ((300, 400), (128, 96))  # The last is its thumbnail.
+
+
 def test_edits_from_the_page_python_and_discover_all_meet(project, atlas, source, discover):
     members = get(atlas, "lists/category-0-typical/0.json")["members"][:3]
     move = {"op": "move", "members": [member["id"] for member in members], "name": "<b>new</b>"}

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,6 +22,16 @@ def test_an_export_repeats_exactly_holds_no_local_path_and_replaces_another(
         assert replaced == tree(export(scenes, format, format, workers=4).path)
         assert not any(tmp_path.name.encode() in (data or b"") for data in replaced.values())
     assert not list(tmp_path.glob(".*"))
+
+
+def test_without_a_flush_of_the_disk_every_file_and_folder_is_flushed(
+    photos, tmp_path, monkeypatch
+):
+    flushed = set()
+    monkeypatch.setattr("objatlas.export.manifest._flush_disk", lambda _: False)
+    monkeypatch.setattr("os.fsync", lambda descriptor: flushed.add(os.fstat(descriptor).st_ino))
+    photos.export("folders", tmp_path / "set", progress=False)
+    assert flushed > {path.stat().st_ino for path in (tmp_path / "set").rglob("*")}
 
 
 def test_the_source_and_the_project_are_refused(photos, export, tmp_path):

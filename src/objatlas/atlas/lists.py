@@ -93,9 +93,7 @@ class Lists:
         """Look-alikes side by side: as the leaves of a tree, or if there are many, by map cell."""
         from scipy.cluster.hierarchy import leaves_list, linkage
 
-        drawn = np.array(
-            [self.board.rows[row].key in self.board.stored.drawn for row in rows], bool
-        )
+        drawn = np.array([key in self.board.stored.drawn for key in self.board.keys(rows)], bool)
         if not 2 < (~drawn).sum() <= _MOST_ARRANGED:
             return rows[np.argsort(self.board.table["cell"][rows], kind="stable")]
         order = leaves_list(linkage(self.board.vectors(rows[~drawn]), "ward"))

@@ -1,5 +1,6 @@
 """Assigning points to known categories, with a confidence."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,9 +31,14 @@ class Classifier:
     @classmethod
     def fit(cls, points: Floats, labels: Ints) -> Self:
         """Labels run from 0 without gaps. Very many points are represented by a sample."""
-        fair = spread_rows(len(points), MANY_ROWS)
-        shown = np.union1d(fair, _some_of_each(labels)) if len(fair) < len(points) else fair
-        points, labels, fair = points[shown], labels[shown], np.searchsorted(shown, fair)
+        return cls.fit_lazily(points.__getitem__, labels)
+
+    @classmethod
+    def fit_lazily(cls, points_at: Callable[[Ints], Floats], labels: Ints) -> Self:
+        """It asks only for the rows of that sample."""
+        fair = spread_rows(len(labels), MANY_ROWS)
+        shown = np.union1d(fair, _some_of_each(labels)) if len(fair) < len(labels) else fair
+        points, labels, fair = points_at(shown), labels[shown], np.searchsorted(shown, fair)
         residuals = points[fair] - group_means(points, labels)[labels[fair]]
         within = (residuals.T @ residuals / len(fair)).astype(np.float64)
         isotropic = (np.trace(within) / len(within) + 1e-9) * np.eye(len(within))

@@ -66,12 +66,14 @@ def refine(
     for _ in range(_ROUNDS if not settled.all() else 0):
         taught = np.concatenate([parts(labels), start[settled], pairs[strays]])
         ids, dense = np.unique(taught, return_inverse=True)
-        classifier = Classifier.fit(points[teachers], dense)
+        classifier = Classifier.fit_lazily(lambda rows: points[teachers[rows]], dense)
         best, stay = classifier.predict(points), settled
         if held is not None:
             own = np.searchsorted(ids, start).clip(max=len(ids) - 1)
-            gain = classifier.closeness(points, best) - classifier.closeness(points, own)
-            stay = settled | held & (ids[own] == start) & (gain < _INERTIA)
+            stay = settled | held & (ids[own] == start)
+            torn = np.flatnonzero(stay & ~settled & (best != own))
+            there, here = (classifier.closeness(points[torn], to[torn]) for to in (best, own))
+            stay[torn] = there - here < _INERTIA
         labels, before = np.where(stay, first, ids[best] // width), labels
         if (labels == before).all():
             break

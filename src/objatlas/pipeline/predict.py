@@ -14,6 +14,7 @@ from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.options import Predicting
 from objatlas.core.threads import serial_algebra
 from objatlas.core.types import Floats
+from objatlas.numeric.blocks import over_blocks
 from objatlas.numeric.groups import group_means
 from objatlas.numeric.nearest import Device
 from objatlas.pipeline.box_files import read_box_file
@@ -81,10 +82,14 @@ def _assign(
     result = stored.result
     held, strangers = _originals(result.table), np.array(list(new.values()))
     ids, labels = np.unique(held["category"], return_inverse=True)
-    defining = founders(labels, held["joined_later"] & (held["state"] < CONFIRMED))
+    late = held["joined_later"] & (held["state"] < CONFIRMED)
+    defining = np.flatnonzero(founders(labels, late))
     vectors = stored.vectors(held["original"].tolist())
     space = Space.fit(vectors)
-    classifier = Classifier.fit(space.embed(vectors)[defining], labels[defining])
+    classifier = Classifier.fit_lazily(
+        lambda rows: over_blocks(lambda some: space.embed(vectors[some]), defining[rows]),
+        labels[defining],
+    )
     points, odd = space.embed(strangers), oddness(vectors, strangers, device)
     found = classifier.predict(points)
     confidence = classifier.confidence(points, found) * belonging(odd)

@@ -55,6 +55,7 @@ class Board:
             Stored(folder, self.result, model),
             self.result.ledger,
         )
+        self.embedded: tuple[list[Content], Floats] | None = None  # the last guesses' points
         self.rows: list[Row] = []
         self.numbers: dict[Subject, int] = {}
         self.paths: dict[Content, list[str]] = {}
@@ -95,8 +96,11 @@ class Board:
     def first_free(self) -> int:
         return max(self._first_unused, self.ledger.first_free)
 
+    def keys(self, rows: Ints) -> list[Content]:
+        return [self.rows[row].key for row in rows.tolist()]
+
     def vectors(self, rows: Ints) -> Floats:
-        return self.stored.vectors([self.rows[row].key for row in rows.tolist()])
+        return self.stored.vectors(self.keys(rows))
 
     def _objects(self, picture: Content) -> Iterable[Row]:
         rows: dict[Subject, Row] = {}

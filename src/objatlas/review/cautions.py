@@ -1,5 +1,8 @@
 """Signs that a category follows how its pictures were filed or shot, not what they show."""
 
+from collections import defaultdict
+from itertools import count
+
 import numpy as np
 from PIL import Image
 
@@ -18,12 +21,9 @@ class Cautions:
 
     def __init__(self, board: Board) -> None:
         self._board, rows = board, board.rows
-        folders = [row.path.rpartition("/")[0] for row in rows]
-        numbers = {folder: number for number, folder in enumerate(dict.fromkeys(folders))}
-        self._folder_names, self._folders = (
-            list(numbers),
-            np.array([numbers[f] for f in folders], int),
-        )
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        self._folders = np.array([numbers[row.path.rpartition("/")[0]] for row in rows], int)
+        self._folder_names = list(numbers)
         self._sample = self._alike = np.empty(0, int)
         if board.result.has_pictures and len(rows) > _FEWEST:
             groups = group_members(np.unique(board.table["cluster"], return_inverse=True)[1])

@@ -66,7 +66,12 @@ def _refined(draft: Draft, cautious: bool) -> tuple[Ints, Floats, Ints]:
     rows = np.flatnonzero(draft.board.live)
     if not len(rows):
         raise ObjatlasError("there is nothing to guess: every member is rejected")
-    own, points = draft.table[rows], _points(draft, rows)
+    # People correct and ask again, with the same members.
+    board, keys = draft.board, draft.board.keys(rows)
+    if not board.embedded or board.embedded[0] != keys:
+        board.embedded = None  # Its memory is needed.
+        board.embedded = keys, _points(draft, rows)
+    own, points = draft.table[rows], board.embedded[1]
     held = own["state"] == HELD if cautious else None
     return (
         rows,

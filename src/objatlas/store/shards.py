@@ -17,7 +17,7 @@ from objatlas.store.shard_files import SUFFIX, Written, is_intact, map_shard, wr
 
 _FOLDER = "shards"
 _OPEN_AT_ONCE = 8  # Pages of a mapped file count as memory for as long as it is open.
-_CHECKING_THREADS = 4
+_THREADS = 4  # They mostly wait for the disk, or for memory.
 _SPAN = 1 << 32  # A place is its shard's number times this, plus its row there.
 
 
@@ -56,13 +56,21 @@ class ShardReader:
 
     def _gather(self, column: str, contents: Sequence[Content]) -> np.ndarray:
         places = np.fromiter(map(self._place, contents), np.int64, len(contents))
-        order, gathered = np.argsort(places), np.empty(0)
-        numbers, starts = np.unique(places[order] // _SPAN, return_index=True)
-        for number, positions in zip(numbers.tolist(), np.split(order, starts)[1:], strict=True):
-            stored = map_shard(self._folder / self._names[number])[column]
-            if not len(gathered):
-                gathered = np.empty((len(contents), stored.shape[1]), stored.dtype)
+        if not len(places):
+            return np.empty(0)
+        first = self._open(places[0] // _SPAN)[column]
+        if (places // _SPAN == places[0] // _SPAN).all():
+            return first[places % _SPAN]
+        gathered, order = np.empty((len(places), first.shape[1]), first.dtype), np.argsort(places)
+
+        def fill(positions: Ints) -> None:
+            stored = map_shard(self._folder / self._names[places[positions[0]] // _SPAN])[column]
             gathered[positions] = stored[places[positions] % _SPAN]
+
+        with thread_pool(_THREADS) as pool:
+            list(
+                pool.map(fill, np.split(order, 1 + np.flatnonzero(np.diff(places[order] // _SPAN))))
+            )
         return gathered
 
     def _place(self, content: Content) -> int:
@@ -100,7 +108,7 @@ class Shards(ShardReader):
             name: checksum for name, key, checksum in catalogue.shards() if key == encoding
         }
         paths = [self._folder / name for name in checksums]
-        with thread_pool(_CHECKING_THREADS) as pool:
+        with thread_pool(_THREADS) as pool:
             checked = list(pool.map(is_intact, paths, checksums.values()))
         for path, intact in zip(paths, checked, strict=True):
             if intact:
