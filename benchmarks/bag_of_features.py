@@ -1,6 +1,5 @@
 """The whole bof recipe beside the usual OpenCV script: whole processes, and their accuracy."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -11,7 +10,6 @@ import objatlas
 from objatlas.metrics.clustering import clustering_scores
 
 PEER = Path(__file__).with_name("opencv_bags.py")
-FROM_PYTHON = "import sys, objatlas; objatlas.discover(*sys.argv[1:3], recipe='bof', categories=10)"
 
 
 def main() -> None:
@@ -45,17 +43,10 @@ def main() -> None:
         print(f"{name}: {len(paths)} pictures of {count} classes")
         print("  OpenCV script:", fresh(PEER, source, count, labels), scores(np.load(labels)))
         print("  command:", fresh(*command, "--categories", count), scores())
-        print(f"  unchanged: {run_process(*command, '--categories', count).seconds:.1f} s")
         print(f"  count not given: {run_process(*command).seconds:.1f} s more,", scores())
         seconds, _ = run_process(*command, "--categories", count, "--words", "auto")
         words = len(objatlas.open(project).codebook())
         print(f"  --words auto: {words} words, {seconds:.1f} s more,", scores(), flush=True)
-        if name == "corel":
-            print("  from Python:", fresh("-c", FROM_PYTHON, source, project))
-            os.environ["NUMBA_CACHE_DIR"] = str(work / "numba")
-            shutil.rmtree(work / "numba", ignore_errors=True)
-            print("  first use, which compiles:", fresh(*command, "--categories", count))
-            del os.environ["NUMBA_CACHE_DIR"]
 
 
 if __name__ == "__main__":

@@ -1,16 +1,27 @@
 """What a user would write without objatlas, for the jobs that have no script of their own.
 
-python baselines.py NAME ARGUMENTS. Each imports only what it needs, since start-up is timed.
+python baselines.py NAME ARGUMENTS [--again]
+
+Each imports only what it needs, since start-up is timed. --again times a second call, into a file.
 """
 
 import os
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 
 def _files(source: str) -> list[Path]:
     return sorted(Path(source).iterdir()) if Path(source).is_dir() else [Path(source)]
+
+
+@cache
+def _array(file: str):
+    import numpy as np
+
+    return np.load(file)
 
 
 def _in_threads(function, items) -> list:
@@ -20,6 +31,12 @@ def _in_threads(function, items) -> list:
 
 def bare() -> None:
     pass
+
+
+def locally(source: str, out: str) -> None:
+    import objatlas
+
+    objatlas.discover(source, out)
 
 
 def walk(folder: str) -> None:
@@ -45,6 +62,14 @@ def dump(project: str, to: str) -> None:
         csv.writer(file).writerows(sqlite3.connect(f"{project}/objatlas.sqlite").execute(query))
 
 
+def commit(file: str) -> None:
+    import sqlite3
+
+    with sqlite3.connect(file) as database:
+        database.execute("CREATE TABLE IF NOT EXISTS edits (details)")
+        database.execute("INSERT INTO edits VALUES (zeroblob(500))")
+
+
 def scores(table: str) -> None:
     import csv
 
@@ -62,21 +87,32 @@ def neighbours(vectors: str, source: str) -> None:
     import numpy as np
     from notebook_recipe import embed
 
-    np.argsort(-embed(_files(source)) @ np.load(vectors).T)[:, :10]
+    np.argsort(-embed(_files(source)) @ _array(vectors).T)[:, :10]
 
 
 def evoc(vectors: str) -> None:
-    import numpy as np
     from evoc import EVoC
 
-    EVoC().fit_predict(np.load(vectors))
+    EVoC().fit_predict(_array(vectors))
+
+
+def kmeans(vectors: str, count: str) -> None:
+    from sklearn.cluster import KMeans
+
+    KMeans(int(count), max_iter=20, random_state=0).fit(_array(vectors))
+
+
+def nearest(vectors: str) -> None:
+    from sklearn.neighbors import NearestNeighbors
+
+    NearestNeighbors(n_neighbors=10).fit(rows := _array(vectors)).kneighbors(rows[:5000])
 
 
 def xpysom(vectors: str, side: str) -> None:
     import numpy as np
     from xpysom import XPySom
 
-    rows = np.load(vectors)
+    rows = _array(vectors)
     XPySom(int(side), int(side), rows.shape[1], random_seed=0, xp=np).train(rows, 10)
 
 
@@ -96,7 +132,7 @@ def histograms(folder: str, to: str) -> None:
 def by_histogram(stored: str, picture: str) -> None:
     import numpy as np
 
-    np.argsort(-np.load(stored) @ _histogram(picture))
+    np.argsort(-_array(stored) @ _histogram(picture))
 
 
 def _histogram(path: Path | str):
@@ -137,4 +173,9 @@ def presence(model: str, folder: str) -> None:
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](*sys.argv[2:])
+    name, *arguments = (word for word in sys.argv[1:] if word != "--again")
+    globals()[name](*arguments)
+    if "--again" in sys.argv:
+        start = time.perf_counter()
+        globals()[name](*arguments)
+        Path("again").write_text(str(time.perf_counter() - start))

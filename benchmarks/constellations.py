@@ -1,6 +1,5 @@
 """Constellations: the time to learn and to detect, and the recipe's time, accuracy and boxes."""
 
-import os
 import pickle
 import shutil
 import time
@@ -89,11 +88,6 @@ def one_class(data: Path, work: Path) -> None:
         accuracy = Roc.of(ours(test), ours(other)).equal_error_accuracy
         each = milliseconds(lambda: ours(test), 100), milliseconds(lambda: ours(huge), 10)
         print(f"  accuracy {accuracy:.3f}; a picture on one core, and of 12 MP:", *each)
-        show("  detect command, 100", run_process(*COMMAND, "constellation", "detect", file, test))
-    os.environ["NUMBA_CACHE_DIR"] = str(work / "numba")
-    shutil.rmtree(work / "numba", ignore_errors=True)
-    show("learn, first use, which compiles", run_process(*learn))
-    del os.environ["NUMBA_CACHE_DIR"]
 
 
 def mixed(data: Path, work: Path) -> None:
@@ -121,7 +115,6 @@ def mixed(data: Path, work: Path) -> None:
                 box_overlaps(np.array([one.box]), true).max() >= 0.5
             )
     print("  CorLoc:", *(f"{name} {np.mean(own):.3f}" for name, own in hits.items()))
-    show("  unchanged", run_process(*command, "--categories", 4))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ python benchmarks/notebook_recipe.py FOLDER
 
 import sys
 import warnings
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,18 @@ MODEL = "facebook/dinov2-with-registers-small"
 BATCH = 16
 
 
+@cache
+def load_model():
+    from transformers import AutoModel
+
+    return AutoModel.from_pretrained(MODEL).eval()
+
+
 def embed(paths: list[Path]) -> np.ndarray:
     import torch
     from PIL import Image
-    from transformers import AutoModel
 
-    model = AutoModel.from_pretrained(MODEL).eval()
+    model = load_model()
     mean, deviation = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
     tokens = []
     for start in range(0, len(paths), BATCH):

@@ -1,19 +1,14 @@
-"""Boxes, masks, their categories and search: accuracy, and speed beside the notebook recipe."""
+"""The accuracy of boxes, masks, their categories and search."""
 
 import json
-import shutil
-import time
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from common import discover_cached, folders, link_folder, run_process
-from large_inputs import Real
+from common import discover_cached, folders, link_folder
 from PIL import Image
 from scipy.io import loadmat
 from scipy.ndimage import binary_dilation
-from sklearn.neighbors import NearestNeighbors
-from speed import RECIPE, show
 
 import objatlas
 from objatlas.core.boxes import box_around
@@ -22,7 +17,6 @@ from objatlas.experiments import datasets, r_caltech
 from objatlas.metrics.clustering import confusion
 from objatlas.objects.choice import Examples
 
-FROM_PYTHON = "import sys, objatlas; objatlas.discover(*sys.argv[1:], objects=True)"
 SCORES = ("found_objects", "corloc", "ap50", "recall", "precision", "matched_accuracy", "mask_iou")
 SEED = 7  # The method was tuned on draws with other seeds.
 
@@ -128,43 +122,6 @@ class Bench:
         classes = self.caltech.classes
         precision = precision_at_10(project, lambda link: classes[int(Path(link).stem)], 500)
         print(f"Caltech-101: precision at 10 is {precision:.3f}")
-        query = self.caltech.folder / self.caltech.paths[0]
-        for name, options in {
-            "ranked": {"locate": False},
-            "located": {},
-            "by a box": {"box": (50, 50, 250, 250)},
-        }.items():
-            seconds = median_time(lambda _, o=options: project.search(query, **o), range(3))
-            print(f"one picture, {name}: {seconds:.2f} s")
-        show("the command", run_process("-m", "objatlas", "search", project.path, query))
-
-        real = project.vectors()
-        rows = Real.load(self.caltech.folder, self.work).drawn_file(100_000, self.work)[0]
-        many = objatlas.discover(rows, rows.with_suffix(".atlas"), progress=False)
-        peer = NearestNeighbors(n_neighbors=10).fit(many.vectors())
-        print(f"100,000 vectors, first query: {median_time(many.search, real[:1]):.2f} s")
-        ours = median_time(many.search, real[:50])
-        theirs = median_time(lambda row: peer.kneighbors([row]), real[:50])
-        print(f"then {1000 * ours:.1f} ms, and scikit-learn {1000 * theirs:.1f} ms")
-
-    def speed(self) -> None:
-        sample = self.caltech.sample(10, None, SEED)
-        thousand = link_folder(
-            [sample.folder / p for p in sample.paths[:1000]], self.work / "speed-links"
-        )
-        out, voc = self.work / "speed.atlas", self.voc / "JPEGImages"
-        command = "-m", "objatlas", "discover"
-        for name, source in {"200 of VOC": voc, "1000 of Caltech": thousand}.items():
-            show(f"{name}, recipe", peer := run_process(RECIPE, source))
-            runs = {"command": (*command, source, "--out", out, "--objects")}
-            if source == voc:
-                runs["Python"] = "-c", FROM_PYTHON, source, out
-                runs["float32"] = *runs["command"], "--precision", "float32"
-                runs["given boxes"] = *runs["command"][:-1], "--boxes", self.voc / "Annotations"
-            for how, arguments in runs.items():
-                shutil.rmtree(out, ignore_errors=True)
-                show(f"{name}, {how}", run_process(*arguments), peer)
-        show("unchanged rerun", run_process(*runs["command"]))
 
 
 def class_of(path: str) -> str:
@@ -180,15 +137,6 @@ def precision_at_10(project: objatlas.Project, class_of, queries: int) -> float:
     return float(np.mean(shares))
 
 
-def median_time(function, inputs) -> float:
-    seconds = []
-    for given in inputs:
-        start = time.perf_counter()
-        function(given)
-        seconds.append(time.perf_counter() - start)
-    return float(np.median(seconds))
-
-
 def report(name: str, scores: dict[str, float]) -> None:
     listed = ", ".join(f"{key} {round(scores[key], 3)}" for key in SCORES if key in scores)
     print(f"{name}: {listed}", flush=True)
@@ -196,7 +144,6 @@ def report(name: str, scores: dict[str, float]) -> None:
 
 if __name__ == "__main__":
     parts = [
-        "speed",
         "photographs",
         "scenes",
         "emptiness",

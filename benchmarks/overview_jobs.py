@@ -8,6 +8,7 @@ from pathlib import Path
 from common import ask
 
 QUERY = "new/000000.jpg"
+SCHEDULER = "SCHEDULER"  # stands for the address of a cluster that is started for the job
 PROJECTS = 1000, 100_000
 BOXED = 30, 300
 
@@ -18,8 +19,8 @@ class Job:
     size: str
     peer: tuple[str, str]  # its name, and a script in this folder with its arguments
     command: str | None
-    python: str | None = None
-    again: bool = False  # whether the last line of `python` is timed once more, warm
+    python: str
+    again: bool = False  # whether the peer and the last line of `python` are timed once more, warm
     atlas: tuple[str, Callable[[str], float]] | None = None  # a project; milliseconds from a URL
     copied: str | None = None  # a project that is copied to `out` before each run
 
@@ -53,6 +54,14 @@ def discovery() -> Iterator[Job]:
                 f"discover {source} --out out {flags}",
                 f"objatlas.discover('{source}', 'out', {options})",
             )
+    for size in BOXED:
+        yield Job(
+            "`--scheduler`, on the same cores",
+            f"{size:,}",
+            ("Without it", f"baselines.py locally pictures-{size} out"),
+            f"discover pictures-{size} --out out --scheduler {SCHEDULER}",
+            f"objatlas.discover('pictures-{size}', 'out', scheduler='{SCHEDULER}')",
+        )
     for size in PROJECTS:
         source, project = f"pictures-{size}", f"{size}.atlas"
         yield Job(
@@ -65,25 +74,41 @@ def discovery() -> Iterator[Job]:
 
 
 def arrays() -> Iterator[Job]:
-    sides = {5000: 16, 60_000: 45}
-    for size in sides:
-        yield Job(
-            "`discover` on vectors; `AutoCluster`",
-            f"{size:,}",
-            ("EVoC", f"baselines.py evoc vectors-{size}.npy"),
-            f"discover vectors-{size}.npy --out out",
-            f"import numpy\nobjatlas.AutoCluster().fit(numpy.load('vectors-{size}.npy'))",
-        )
-    for size, side in sides.items():
-        yield Job(
-            "`SOM`",
-            f"{size:,}, {side} × {side}",  # noqa: RUF001
-            ("XPySom", f"baselines.py xpysom vectors-{size}.npy {side}"),
-            None,
-            f"import numpy\nrows = numpy.load('vectors-{size}.npy')\n"
-            f"objatlas.SOM(({side}, {side}), epochs=10).fit(rows)",
-            again=True,
-        )
+    for size, side, centres in ((5000, 16, 100), (60_000, 45, 300)):
+        file = f"vectors-{size}.npy"
+        for name, more, peer, script, call in (
+            ("`AutoCluster`", "", "EVoC", "evoc {}", "AutoCluster().fit(rows)"),
+            (
+                "`SOM`",
+                f", {side**2:,} units",
+                "XPySom",
+                f"xpysom {{}} {side}",
+                f"SOM(({side}, {side}), epochs=10).fit(rows)",
+            ),
+            (
+                "`kmeans`",
+                f", {centres} centres",
+                "scikit-learn",
+                f"kmeans {{}} {centres}",
+                f"kmeans(rows, {centres}, iterations=20)",
+            ),
+            (
+                "`NeuralGas`",
+                f", {centres} units",
+                "scikit-learn's k-means",
+                f"kmeans {{}} {centres}",
+                f"NeuralGas({centres}, epochs=20).fit(rows)",
+            ),
+            ("`nearest`", "", "scikit-learn", "nearest {}", "nearest(rows[:5000], rows, 10)"),
+        ):
+            yield Job(
+                name,
+                f"{size:,}{more}",
+                (peer, f"baselines.py {script.format(file)}"),
+                f"discover {file} --out out" if peer == "EVoC" else None,
+                f"import numpy\nrows = numpy.load('{file}')\nobjatlas.{call}",
+                again=True,
+            )
     for size in BOXED:
         yield Job(
             "`bof.extract`",
@@ -162,7 +187,7 @@ def projects() -> Iterator[Job]:
         yield Job(
             "Moving 10 members",
             count,
-            dump,
+            ("One SQLite commit", "baselines.py commit out.sqlite"),
             None,
             "project = objatlas.open('out')\nsome = project.categories[0].members[:20]\n"
             "project.move([some.pop() for _ in range(10)], 1)",

@@ -3,7 +3,6 @@
 Times for a picture are on one core, after a first call. Whole commands have every core.
 """
 
-import os
 import shutil
 import time
 from collections.abc import Callable
@@ -11,12 +10,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import Measured, folders, link_folder, run_process
+from common import folders, run_process
 from PIL import Image
+from speed import show
 from threadpoolctl import threadpool_limits
 
 METHODS = "gabor", "gmrf", "blobworld"
-SIZES = (480, 320), (2000, 1500), (4000, 3000)
 
 
 def compare(title: str, pictures: list, sides: dict[str, Callable], score: Callable) -> None:
@@ -39,29 +38,14 @@ def compare(title: str, pictures: list, sides: dict[str, Callable], score: Calla
         )
 
 
-def command(source: Path, work: Path, method: str, *more: object) -> Measured:
-    shutil.rmtree(to := work / "segmented", ignore_errors=True)  # or it would resume
-    return run_process("-m", "objatlas", "segment", source, "--method", method, "--to", to, *more)
-
-
-def report(title: str, measured: Measured) -> None:
-    print(f"{title}: {measured.seconds:.2f} s, {measured.megabytes:.0f} MB", flush=True)
-
-
-def whole_commands(photographs: list[Path], work: Path) -> None:
-    folder = link_folder(photographs, work / "photographs")
-    files = [work / f"{width}x{height}.jpg" for width, height in SIZES]
-    for file, size in zip(files, SIZES, strict=True):
-        Image.open(photographs[0]).resize(size, Image.Resampling.BICUBIC).save(file, quality=90)
+def large_file(photograph: Path, work: Path) -> None:
+    file, to = work / "4000x3000.jpg", work / "segmented"
+    Image.open(photograph).resize((4000, 3000), Image.Resampling.BICUBIC).save(file, quality=90)
     for method in METHODS:
-        shutil.rmtree(compiled := work / "compiled", ignore_errors=True)
-        os.environ["NUMBA_CACHE_DIR"] = str(compiled)
-        report(f"{method}, the first run ever, {files[0].stem}", command(files[0], work, method))
-        for file in files:
-            report(f"{method}, {file.stem}", command(file, work, method))
-        report(f"{method}, {len(photographs)} photographs", command(folder, work, method))
-        report(f"{method}, the same on one thread", command(folder, work, method, "--workers", 1))
-    del os.environ["NUMBA_CACHE_DIR"]
+        for source in (photograph, file):  # The first compiles.
+            shutil.rmtree(to, ignore_errors=True)  # or it would resume
+            taken = run_process("-m", "objatlas", "segment", source, "--method", method, "--to", to)
+        show(f"{method}, 12 megapixels", taken)
 
 
 def beside_the_peers(data: Path) -> None:
@@ -85,7 +69,7 @@ def beside_the_peers(data: Path) -> None:
 def main() -> None:
     arguments = folders(__doc__).parse_args()
     # Before the large imports, since a child's peak memory starts from its parent's.
-    whole_commands(sorted(arguments.data.glob("bsds500/images/*.jpg")), arguments.work)
+    large_file(min(arguments.data.glob("bsds500/images/*.jpg")), arguments.work)
     beside_the_peers(arguments.data)
 
 

@@ -1,4 +1,4 @@
-"""Time and memory of the main job, as whole processes, beside the notebook recipe."""
+"""The main job at its edges: the processor's peak, an older one, many files and large ones."""
 
 import os
 import shutil
@@ -15,7 +15,6 @@ from suite import HEADLINE
 
 RECIPE = Path(__file__).with_name("notebook_recipe.py")
 PEAK = RECIPE.with_name("peak.py")
-FROM_PYTHON = "import sys, objatlas; objatlas.discover(*sys.argv[1:])"
 
 
 class Bench:
@@ -32,31 +31,24 @@ class Bench:
             shutil.rmtree(self.project, ignore_errors=True)
         return run_process("-m", "objatlas", "discover", source, "--out", self.project, *options)
 
-    def compare(self, count: int, label: str = "") -> Measured:
-        source = self.folder(count)
-        show(f"{count} pictures{label}, recipe", peer := run_process(RECIPE, source))
-        show(f"{count} pictures{label}, command", ours := self.discover(source), peer)
-        return ours
-
-    def recipe(self, label: str = "") -> None:
-        self.peak(1000 / self.compare(1000, label).seconds)
+    def peak(self) -> None:
+        rate = 1000 / self.discover(self.folder(1000)).seconds
+        subprocess.run([sys.executable, PEAK, str(rate)], check=True)
 
     def older_processor(self) -> None:
         """Both sides held to AVX2, which has neither bfloat16 nor VNNI."""
-        with patch.dict(os.environ, ONEDNN_MAX_CPU_ISA="AVX2", ATEN_CPU_CAPABILITY="avx2"):
-            self.recipe(", AVX2")
-
-    def peak(self, *whole_process: float) -> None:
-        subprocess.run([sys.executable, PEAK, *map(str, whole_process)], check=True)
-
-    def few(self) -> None:
-        self.compare(100)
-
-    def python(self) -> None:
-        for count in (100, 1000):
-            shutil.rmtree(self.project, ignore_errors=True)
-            measured = run_process("-c", FROM_PYTHON, self.folder(count), self.project)
-            show(f"{count} pictures, Python", measured)
+        held = {
+            "ONEDNN_MAX_CPU_ISA": "AVX2",
+            "ATEN_CPU_CAPABILITY": "avx2",
+            "NUMBA_CPU_NAME": "haswell",
+            "NUMBA_CPU_FEATURES": "",
+        }
+        with patch.dict(os.environ, held):
+            self.discover(self.folder(30))  # which compiles the kernels for it
+            source = self.folder(1000)
+            show("1000 pictures on AVX2, recipe", peer := run_process(RECIPE, source))
+            show("1000 pictures on AVX2, command", ours := self.discover(source), peer)
+            subprocess.run([sys.executable, PEAK, str(1000 / ours.seconds)], check=True)
 
     def growth(self) -> None:
         small = self.discover(self.folder(500))
@@ -65,18 +57,7 @@ class Bench:
         show("500 pictures", small)
         show("5000 pictures", large)
         print(f"memory per added picture: {(large.megabytes - small.megabytes) / 4.5:.1f} KB")
-        show("5000 pictures, unchanged rerun", self.discover(source, fresh=False))
-        for name, arguments in {
-            "export": ("--to", self.work / "speed.csv"),
-            "evaluate": ("--truth", self.work / "speed.csv"),
-        }.items():
-            show(
-                f"5000 pictures, {name}",
-                run_process("-m", "objatlas", name, self.project, *arguments),
-            )
-        corel = self.data / HEADLINE["corel"]
-        show("predict 300 more", run_process("-m", "objatlas", "predict", self.project, corel))
-        (source / "more").symlink_to(corel.resolve())
+        (source / "more").symlink_to((self.data / HEADLINE["corel"]).resolve())
         show("add 300 more", self.discover(source, fresh=False))
 
     def large_files(self) -> None:
@@ -93,10 +74,6 @@ class Bench:
         one = self.discover(self.folder(1))
         show("1 picture", one)
         show("4 scans of 200 megapixels", self.discover(scans))
-
-    def help(self) -> None:
-        runs = sorted(run_process("-m", "objatlas", "--help") for _ in range(9))
-        show("--help, median of 9", runs[4])
 
 
 def write_large_files(photos: list[Path], cards: Path, scans: Path) -> None:
@@ -119,7 +96,7 @@ def show(name: str, measured: Measured, peer: Measured | None = None, memory: bo
 
 
 if __name__ == "__main__":
-    parts = ["help", "peak", "few", "recipe", "older_processor", "python", "growth", "large_files"]
+    parts = ["peak", "older_processor", "growth", "large_files"]
     parser = folders(__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
