@@ -30,7 +30,7 @@ def accuracy(project):
 
 
 def test_the_command_needs_no_model_and_no_option(source, tmp_path, monkeypatch, capsys):
-    monkeypatch.delattr(socket, "socket")
+    monkeypatch.setattr(socket.socket, "__init__", None)
     monkeypatch.delattr("objatlas.pipeline.encode.locate_model")
     assert main(["discover", str(source), "--out", str(tmp_path / "p"), "--recipe", "bof"]) == 0
     assert capsys.readouterr().out.startswith("3 categories")
