@@ -43,6 +43,7 @@ def serial_kernels() -> Iterator[int]:
 @contextmanager
 def serial_algebra() -> Iterator[None]:
     """Serial kernels for NumPy's and SciPy's products too."""
+    keep_freed_memory()
     # OpenBLAS now and then raises the invalid flag on small, finite products that come out right.
     with serial_kernels(), _blas().limit(limits=1), np.errstate(invalid="ignore"):
         yield
@@ -53,6 +54,7 @@ def serial_filters() -> Iterator[None]:
     """Keeps OpenCV and BLAS to their caller's thread. Unlike `serial_algebra`, needs no torch."""
     import cv2
 
+    keep_freed_memory()
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:
@@ -60,6 +62,15 @@ def serial_filters() -> Iterator[None]:
             yield
     finally:
         cv2.setNumThreads(threads)
+
+
+@cache
+def keep_freed_memory() -> None:
+    """glibc hands large arrays back to the system, and threads then queue to fault them in again.
+
+    Once it has seen a block this large freed, it keeps the smaller ones for reuse.
+    """
+    np.empty(30 << 20, np.uint8)
 
 
 @cache
