@@ -4,4 +4,4 @@ import objatlas
 
 project = objatlas.discover("objatlas-demo/pictures", "bof.atlas", recipe="bof", categories=7)
 print(project.summary())
-print(project.evaluate("objatlas-demo/truth.csv").scores["matched_accuracy"])
+print("accuracy:", project.evaluate("objatlas-demo/truth.csv").scores["matched_accuracy"])

@@ -1,9 +1,15 @@
-"""Blobworld's retrieval, by a picture's largest blob. Run `objatlas demo` first."""
+"""Blobworld's retrieval, by the blobs in the middle of a flower. Run `objatlas demo` first."""
+
+import csv
+from pathlib import Path
 
 import objatlas
 
 project = objatlas.open("objatlas-demo/pictures.atlas")
-query = project.items[0].path
-print("by", project.blobs(query)[0].box, "in", query)
-for hit in project.search(query, by="blobs", blobs=[0], top=5):
-    print(hit.path, hit.score, hit.box)
+kinds = dict(csv.reader(Path("objatlas-demo/truth.csv").read_text().splitlines()))
+query = next(path for path, kind in kinds.items() if kind == "flower")
+
+for blob in project.blobs(query):
+    print(f"blob {blob.number} covers {blob.share:.0%} of {query}, in {blob.box}")
+for hit in project.search(query, box=(64, 64, 192, 192), by="blobs", top=5):
+    print(hit.path, kinds[hit.path], hit.score, hit.box)

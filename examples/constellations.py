@@ -1,14 +1,16 @@
-"""Weber's and Fergus's models of one class, and Audet's mixture. Run `objatlas demo` first."""
+"""Weber's and Fergus's models of a clock. Run `objatlas demo` first."""
+
+import csv
+from pathlib import Path
 
 import objatlas
 
-project = objatlas.open("objatlas-demo/pictures.atlas")
-first, *others = ([project.source / m.path for m in c.members] for c in project.categories)
-clutter = [path for paths in others for path in paths[:4]]
+_, *rows = csv.reader(Path("objatlas-demo/truth.csv").read_text().splitlines())
+clocks = [f"objatlas-demo/pictures/{path}" for path, kind in rows if kind == "clock"]
+others = [f"objatlas-demo/pictures/{path}" for path, kind in rows if kind != "clock"]
 
 for name in ("weber", "fergus"):
-    model = objatlas.ConstellationModel.learn(first[2:], clutter, model=name)
-    for found in model.detect([*first[:2], others[0][-1]]):
-        print(name, found.score, found.present, found.box)
-
-print(objatlas.discover(project.source, "constellations.atlas", recipe="constellation").summary())
+    model = objatlas.ConstellationModel.learn(clocks[1:], others[1 : len(clocks)], model=name)
+    model.save(f"{name}.constellation")
+    for kind, found in zip(("clock", "other"), model.detect([clocks[0], others[0]]), strict=True):
+        print(name, kind, found.score, found.present, found.box)
