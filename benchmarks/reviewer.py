@@ -37,10 +37,11 @@ class Reviewer:
         reply = self.session.edit({"op": op, **details})
         with self.session.views() as views:  # The score is kept apart from what the reviewer sees.
             board = views.board
+            rows = map(board.row, range(len(board.table)))
             right = [
-                len(board.paths[row.picture])
+                (1 + len(board.twins.get(row.picture, ())))
                 * (board.ledger.name(category) == self.class_of(row.path))
-                for row, category in zip(board.rows, board.table["category"].tolist(), strict=True)
+                for row, category in zip(rows, board.table["category"].tolist(), strict=True)
             ]
             self.curve.append((self.actions, sum(right) / len(board.result.contents)))
         return reply

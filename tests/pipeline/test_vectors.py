@@ -67,6 +67,17 @@ def test_appended_rows_and_predictions(tmp_path):
     assert project.items[-1].duplicate_of == "0"
 
 
+def test_predicting_again_fits_nothing_until_an_edit(tmp_path, monkeypatch):
+    project = project_of_vectors(tmp_path, VECTORS[:70])
+    np.save(new := tmp_path / "new.npy", VECTORS[70:])
+    first = project.predict(new)
+    with monkeypatch.context() as patch:
+        patch.delattr("objatlas.pipeline.predict._Fitted")
+        assert project.predict(new) == first
+    project.merge([0, 2])
+    assert [item.category for item in project.predict(new)] == [0] * 5
+
+
 def test_vectors_of_another_width_start_afresh(tmp_path):
     project = project_of_vectors(tmp_path, VECTORS)
     np.save(tmp_path / "narrow.npy", VECTORS[:, :40])

@@ -236,7 +236,7 @@ def test_a_board_that_follows_random_edits_equals_a_fresh_one(project, boxed, ob
     def state(board):
         columns = zip(*(board.table[n] for n in ("category", "state", "confidence")), strict=True)
         return {
-            row.subject: own for row, own in zip(board.rows, columns, strict=True) if own[1] < 5
+            one: own for one, own in zip(board.table["subject"], columns, strict=True) if own[1] < 5
         }
 
     edits = [

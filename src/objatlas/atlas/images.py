@@ -27,7 +27,7 @@ class Images:
         self._block = lru_cache(64)(self._draw_block)
 
     def thumbnail(self, row: int) -> bytes:
-        return self._stored.thumbnail(self._board.rows[row].key)
+        return self._stored.thumbnail(self._board.row(row).key)
 
     def preview(self, path: str, full: bool) -> bytes:
         if as_it_is := self._small_jpeg(path):
@@ -49,7 +49,7 @@ class Images:
         return None
 
     def mask(self, row: int) -> bytes:
-        if not self._stored.is_traced(key := self._board.rows[row].key):
+        if not self._stored.is_traced(key := self._board.row(row).key):
             raise NotFoundError("that member has no mask")
         alpha = Image.fromarray(self._stored.small_mask(key)).convert("L")
         return _encoded(Image.merge("LA", (Image.new("L", alpha.size, 255), alpha)), "PNG")

@@ -39,13 +39,14 @@ class Lists:
 
     @cached_property
     def _files(self) -> dict[str, list[Card]]:
-        result, paths = self._result, self.board.paths
+        board, result, paths = self.board, self._result, self.board.paths
+        pairs = zip(board.pictures, result.copied(board.pictures), strict=True)
+        copied = {own: other for own, other in pairs if own != other or own in board.twins}
         copies: list[Card] = [
             (content, path, f"copy of {original}")
-            for (content, own), copied in zip(paths.items(), result.copied(paths), strict=True)
-            if copied != content or len(own) > 1
-            for original in [paths.get(copied, own)[0]]
-            for path in own
+            for content in sorted(copied, key=lambda content: (len(paths[content]), paths[content]))
+            for original in [paths.get(copied[content], paths[content])]
+            for path in (paths[content], *board.twins.get(content, ()))
             if path != original
         ]
         skipped: list[Card] = [(None, e.path, e.reason) for e in result.entries if not e.content]
@@ -57,7 +58,7 @@ class Lists:
         board = self.board
         filled = np.bincount(board.table["picture"][board.live], minlength=len(board.pictures))
         pictures = [board.pictures[number] for number in np.flatnonzero(filled == 0).tolist()]
-        return [(p, board.paths[p][0], self._result.why_empty(board.paths[p][0])) for p in pictures]
+        return [(p, board.paths[p], self._result.why_empty(board.paths[p])) for p in pictures]
 
     def rows(self, name: str) -> Ints:
         board, table = self.board, self.board.table
@@ -127,7 +128,7 @@ class Lists:
                 | flags
                 | told
             )
-        row, table = self.board.rows[card], self.board.table
+        row, table = self.board.row(card), self.board.table
         state, confidence = int(table["state"][card]), round(float(table["confidence"][card]), 4)
         return {
             "id": row.subject.hex(),

@@ -12,6 +12,7 @@ import numpy as np
 from objatlas.atlas.lists import PAGE, Json
 from objatlas.atlas.requests import field, fill
 from objatlas.atlas.views import Views
+from objatlas.core.bulk import in_bulk
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import Running
 from objatlas.pipeline.search import Hit, Searcher
@@ -35,7 +36,7 @@ class Session:
         self._decoding = threading.Lock()  # The decoders' limits are process-wide.
         self._finder: BlobFinder | None = None
         self._finding = threading.Lock()
-        with self.views() as views:  # So that the first view finds all of this ready.
+        with in_bulk(), self.views() as views:  # So that the first view finds all of this ready.
             views.overview()
             for path in views.mosaic_paths():
                 views.image(path)

@@ -17,6 +17,7 @@ from objatlas.imaging.reader import decoder_settings
 from objatlas.pipeline.progress import progress_bar
 from objatlas.review.board import Board
 from objatlas.store.ledger import DELETED
+from objatlas.store.records import CONTENT_BYTES
 
 
 def page_files() -> dict[str, bytes]:
@@ -59,7 +60,7 @@ def write_site(folder: Path, to: Path, running: Running) -> str:
             write(name, data)
         layout, pictures = (
             views.map(),
-            {board.rows[row].picture for row in np.flatnonzero(board.live)},
+            {subject[:CONTENT_BYTES] for subject in board.table["subject"][board.live]},
         )
         pictures |= {c[0] for c in views.lists.cards("empty") if isinstance(c, tuple) and c[0]}
         for path in _json_paths(views, layout, pictures):
@@ -97,6 +98,6 @@ def _image_paths(views: Views, pictures: set[bytes]) -> Iterator[str]:
     for picture in sorted(pictures):
         yield from (f"{kind}/{picture.hex()}.jpg" for kind in ("thumbs", "previews"))
     for row in np.flatnonzero(board.live).tolist() if board.result.object_source else ():
-        yield f"thumbs/{board.rows[row].subject.hex()}.jpg"
-        if board.stored.is_traced(board.rows[row].key):
-            yield f"masks/{board.rows[row].subject.hex()}.png"
+        yield f"thumbs/{board.row(row).subject.hex()}.jpg"
+        if board.stored.is_traced(board.row(row).key):
+            yield f"masks/{board.row(row).subject.hex()}.png"

@@ -68,13 +68,13 @@ class Views:
         return row
 
     def path(self, picture: str) -> str:
-        if (paths := self.board.paths.get(_unhex(picture))) is None:
+        if (path := self.board.paths.get(_unhex(picture))) is None:
             raise NotFoundError("that picture is no longer in the project: reload the page")
-        return paths[0]
+        return path
 
     def _leaders(self, labels: Ints) -> tuple[Ints, Ints, Ints]:
         """The live rows by label, most typical first; the labels; and where each one's start."""
-        if len(self._by_typicality) != len(self.board.rows):
+        if len(self._by_typicality) != len(self.board.table):
             self._by_typicality = np.argsort(-self.board.table["typicality"], kind="stable")
         rows = self._by_typicality[self._by_typicality < len(labels)]
         rows = rows[self.board.live[rows] & (labels[rows] >= 0)]
@@ -84,7 +84,7 @@ class Views:
         return rows[order], own[order][starts], starts
 
     def _id(self, row: int) -> str:
-        return self.board.rows[row].subject.hex()
+        return self.board.table["subject"][row].hex()
 
     def _faces_of(self, rows: Ints, starts: Ints) -> list[list[str]]:
         """The ids of the first few in each run."""
@@ -207,7 +207,7 @@ class Views:
         members = [
             self.lists.describe(row)
             | {
-                "mask": self._stored.is_traced(board.rows[row].key),
+                "mask": self._stored.is_traced(board.row(row).key),
                 "score": float(board.table["score"][row]),
             }
             for row in board.in_picture(_unhex(picture))

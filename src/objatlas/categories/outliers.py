@@ -21,16 +21,26 @@ def belonging(oddness: Floats) -> Floats:
     return expit(2 * (3.4 - oddness))
 
 
+def sampled_gaps(vectors: Floats, device: Device, most: int = _SAMPLE) -> Floats:
+    """How far some of the rows lie from their neighbours."""
+    if len(vectors) <= _NEIGHBOURS:
+        return np.zeros(len(vectors))
+    members = vectors[:: -(-len(vectors) // most)]
+    return near(members, vectors, _NEIGHBOURS + 1, device)[1][:, 1:].mean(1)
+
+
 def oddness(
     vectors: Floats,
     strangers: Floats | None = None,
     device: Device = "cpu",
     candidates: Ints | None = None,
+    gaps: Floats | None = None,
 ) -> Floats:
     """How much further than usual a row lies from its neighbours, in robust deviations.
 
     It is for the rows of `vectors` themselves, or for `strangers` placed among them. Among very
     many rows, each one's `candidates`, its neighbours in some other space, save another search.
+    So do their `gaps`, if `sampled_gaps` has given them already.
     """
     if len(vectors) <= _NEIGHBOURS:
         return np.zeros(len(vectors if strangers is None else strangers))
@@ -41,9 +51,8 @@ def oddness(
 
     if candidates is not None and len(vectors) > MANY_ROWS:
         gaps = over_blocks(gaps_among, vectors, candidates)
-    else:
-        members = vectors if strangers is None else vectors[:: -(-len(vectors) // _SAMPLE)]
-        gaps = near(members, vectors, _NEIGHBOURS + 1, device)[1][:, 1:].mean(1)
+    elif gaps is None:
+        gaps = sampled_gaps(vectors, device, len(vectors) if strangers is None else _SAMPLE)
     usual = np.median(gaps)
     # In a very even collection, a slightly larger gap must not look extreme.
     deviation = max(1.4826 * np.median(np.abs(gaps - usual)), 0.15 * usual, 1e-30)

@@ -73,7 +73,7 @@ class Listing(Corrected):
             for number, s in enumerate(self.sightings(path))
         ]
         names = "id", "path", "picture", "number", "key", "subject", "score", "x1", "y1", "x2", "y2"
-        return Table(**{name: column_of(row[i] for row in rows) for i, name in enumerate(names)})
+        return Table.of_rows(names, rows)
 
     @cached_property
     def table(self) -> Table:

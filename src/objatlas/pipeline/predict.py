@@ -1,13 +1,14 @@
 """Categories for new pictures or vectors, leaving the project as it is."""
 
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from objatlas.categories.classifier import Classifier
 from objatlas.categories.growth import founders
 from objatlas.categories.layout import place_on_map
-from objatlas.categories.outliers import belonging, oddness
+from objatlas.categories.outliers import belonging, oddness, sampled_gaps
 from objatlas.categories.space import Space
 from objatlas.core.devices import choose_device
 from objatlas.core.errors import ObjatlasError, UsageError
@@ -20,7 +21,7 @@ from objatlas.numeric.nearest import Device
 from objatlas.pipeline.box_files import read_box_file
 from objatlas.pipeline.listing import Listing
 from objatlas.pipeline.marks import Marks
-from objatlas.pipeline.result import stored_map
+from objatlas.pipeline.result import Result, stored_map
 from objatlas.pipeline.scan import scan
 from objatlas.pipeline.stored import Stored
 from objatlas.pipeline.strangers import Described, Strangers
@@ -73,35 +74,49 @@ def _originals(members: Table) -> Table:
     return Table(**{n: members[n][last] for n in ("original", "category", "state", "joined_later")})
 
 
+class _Fitted:
+    """What predicting learns from a project. It is small, unlike the vectors that it comes from."""
+
+    def __init__(self, held: Table, vectors: Floats, device: Device) -> None:
+        self.originals = held["original"].tolist()
+        self.ids, labels = np.unique(held["category"], return_inverse=True)
+        late = held["joined_later"] & (held["state"] < CONFIRMED)
+        defining = np.flatnonzero(founders(labels, late))
+        self.space = space = Space.fit(vectors)
+        self.classifier = Classifier.fit_lazily(
+            lambda rows: over_blocks(lambda some: space.embed(vectors[some]), defining[rows]),
+            labels[defining],
+        )
+        self.means, self.gaps = group_means(vectors, labels), sampled_gaps(vectors, device)
+
+
+_fits: WeakKeyDictionary[Result, _Fitted] = WeakKeyDictionary()  # An edit makes a new result.
+
+
 @serial_algebra()
 def _assign(
     stored: Stored, new: dict[Content, Floats], device: Device
 ) -> dict[Content, Assignment]:
     if not new:
         return {}
-    result = stored.result
-    held, strangers = _originals(result.table), np.array(list(new.values()))
-    ids, labels = np.unique(held["category"], return_inverse=True)
-    late = held["joined_later"] & (held["state"] < CONFIRMED)
-    defining = np.flatnonzero(founders(labels, late))
-    vectors = stored.vectors(held["original"].tolist())
-    space = Space.fit(vectors)
-    classifier = Classifier.fit_lazily(
-        lambda rows: over_blocks(lambda some: space.embed(vectors[some]), defining[rows]),
-        labels[defining],
-    )
-    points, odd = space.embed(strangers), oddness(vectors, strangers, device)
-    found = classifier.predict(points)
-    confidence = classifier.confidence(points, found) * belonging(odd)
+    result, strangers = stored.result, np.array(list(new.values()))
+    if fit := _fits.get(result):
+        vectors = stored.vectors(fit.originals)
+    else:
+        held = _originals(result.table)
+        vectors = stored.vectors(held["original"].tolist())
+        fit = _fits[result] = _Fitted(held, vectors, device)
+    points, odd = fit.space.embed(strangers), oddness(vectors, strangers, device, gaps=fit.gaps)
+    found = fit.classifier.predict(points)
+    confidence = fit.classifier.confidence(points, found) * belonging(odd)
     if stored.histograms:
         confidence[stored.histograms.vocabulary.are_blank(strangers)] = 0
     cells = [(0, 0)] * len(new)  # If every box was drawn by hand, there is no map.
     if len(result.assignments.table):
-        means = group_means(vectors, labels)
-        cells = place_on_map(strangers, found, means, stored_map(result.settings), device)
+        cells = place_on_map(strangers, found, fit.means, stored_map(result.settings), device)
     return {
         content: Assignment(
-            int(ids[found[i]]), float(confidence[i]), *cells[i], content, oddness=float(odd[i])
+            int(fit.ids[found[i]]), float(confidence[i]), *cells[i], content, oddness=float(odd[i])
         )
         for i, content in enumerate(new)
     }

@@ -180,7 +180,7 @@ class Corrections(Contents):
         """Random members to judge for an `audit`. Identical files count once."""
         with self._editor.board() as board:
             rows = sample(Draft(board).members(_which(category))[1], size, seed)
-            subjects = [board.rows[row].subject for row in rows]
+            subjects = [board.row(row).subject for row in rows]
         self._forget()
         members = {self._result.subject(m): m for m in reversed(self._result.members)}
         return [members[subject] for subject in subjects]

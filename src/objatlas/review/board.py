@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +19,7 @@ from objatlas.store.catalogue import Catalogue, open_catalogue
 from objatlas.store.folder import writing
 from objatlas.store.ledger import CONFIRMED, DELETED, REJECTED, Step, Subject
 from objatlas.store.records import CONTENT_BYTES, Content
-from objatlas.store.table import Table
+from objatlas.store.table import Table, column_of
 
 _PATIENCE = 3.0  # seconds, enough for another program's edit but not for its discover
 _TAKEN = "category", "state", "cluster", "oddness", "levels"
@@ -31,8 +31,8 @@ class Row(NamedTuple):
     subject: Subject
     key: Content
     path: str
-    box: Box | None = None
-    score: float = 1.0
+    box: Box | None
+    score: float
 
     @property
     def picture(self) -> Content:
@@ -42,8 +42,8 @@ class Row(NamedTuple):
 class Board:
     """Rows are only ever added, so their numbers hold until the project is discovered again.
 
-    `table` has their present category, state and confidence, and `cluster`, the category that
-    grouping gave them.
+    `table` has the fields of each `Row`, its present category, state and confidence, and
+    `cluster`, the category that grouping gave it.
     """
 
     @in_bulk()
@@ -56,13 +56,14 @@ class Board:
             self.result.ledger,
         )
         self.embedded: tuple[list[Content], Floats] | None = None  # the last guesses' points
-        self.rows: list[Row] = []
         self.numbers: dict[Subject, int] = {}
-        self.paths: dict[Content, list[str]] = {}
+        self.paths: dict[Content, str] = {}  # the shortest
+        self.twins: dict[Content, list[str]] = {}  # any others
         self._of_picture: defaultdict[Content, set[int]] = defaultdict(set)
         contents = self.result.contents
         for path in self.result.shortest_first():
-            self.paths.setdefault(contents[path], []).append(path)
+            if self.paths.setdefault(contents[path], path) is not path:
+                self.twins.setdefault(contents[path], []).append(path)
         # Assignments are stored in this order, which makes sorting quick.
         known = self.result.findings if self.result.object_source else self.result.assignments
         self.pictures = sorted(filter(self.paths.__contains__, known))
@@ -96,46 +97,50 @@ class Board:
     def first_free(self) -> int:
         return max(self._first_unused, self.ledger.first_free)
 
+    def row(self, number: int) -> Row:
+        return Row(*(self.table[name].item(number) for name in Row._fields))
+
     def keys(self, rows: Ints) -> list[Content]:
-        return [self.rows[row].key for row in rows.tolist()]
+        return self.table["key"][rows].tolist()
 
     def vectors(self, rows: Ints) -> Floats:
         return self.stored.vectors(self.keys(rows))
 
-    def _objects(self, picture: Content) -> Iterable[Row]:
+    def _rows(self, pictures: list[Content]) -> Table:
+        if not self.result.object_source:
+            paths, count = column_of(map(self.paths.get, pictures)), len(pictures)
+            keys, boxes = column_of(pictures), np.full(count, None)
+            return Table(subject=keys, key=keys, path=paths, box=boxes, score=np.ones(count))
         rows: dict[Subject, Row] = {}
-        for path in self.paths[picture]:
-            for key, box, score, subject, _ in self.result.all_seen(path):
-                rows.setdefault(subject, Row(subject, key, path, box, score))
-        return rows.values()
+        for picture in pictures:
+            for path in self.paths[picture], *self.twins.get(picture, ()):
+                for key, box, score, subject, _ in self.result.all_seen(path):
+                    rows.setdefault(subject, Row(subject, key, path, box, score))
+        return Table.of_rows(Row._fields, rows.values())
 
     def _read(self, pictures: list[Content]) -> tuple[Ints, Table]:
         """Work their rows out afresh. Returns the rows' numbers and values."""
-        result = self.result
-        if result.object_source:
-            rows = [row for picture in pictures for row in self._objects(picture)]
-        else:
-            rows = [Row(picture, picture, self.paths[picture][0]) for picture in pictures]
-        numbers = [self.numbers.setdefault(row.subject, len(self.numbers)) for row in rows]
-        self.rows += [row for row, n in zip(rows, numbers, strict=True) if n >= len(self.rows)]
-        placed = result.placed([row.key for row in rows], [row.subject for row in rows])
-        score = np.array([row.score for row in rows], float)
-        table = Table(**{name: placed[name] for name in _TAKEN}).widened(
+        result, rows, known = self.result, self._rows(pictures), self.numbers
+        numbers = np.array([known.setdefault(one, len(known)) for one in rows["subject"]], int)
+        placed, score = result.placed(rows["key"], rows["subject"]), rows["score"].astype(float)
+        table = rows.widened(
+            **{name: placed[name] for name in _TAKEN},
             confidence=placed["sureness"],
             score=score,
             typicality=placed["confidence"] * score,
             cell=placed["map_row"] * result.map_shape[1] + placed["map_col"],
-            picture=np.array(numbers, int),
+            picture=numbers.copy(),
         )
-        for place, row in enumerate(rows if result.object_source else ()):
-            self.rows[numbers[place]] = row
-            self._of_picture[row.picture].add(numbers[place])
-            table["picture"][place] = bisect_left(self.pictures, row.picture)
-            if self.ledger.is_out(row.picture):
+        for place, subject in enumerate(rows["subject"] if result.object_source else ()):
+            picture = subject[:CONTENT_BYTES]
+            self._of_picture[picture].add(int(numbers[place]))
+            table["picture"][place] = bisect_left(self.pictures, picture)
+            if self.ledger.is_out(picture):
                 table["state"][place] = max(table["state"][place], REJECTED)
-            if row.key not in result.assignments and row.box:
-                self.stored.drawn[row.key], table["typicality"][place] = (row.path, row.box), 0
-        return np.array(numbers, int), table
+            if (key := rows["key"][place]) not in result.assignments:
+                self.stored.drawn[key] = rows["path"][place], rows["box"][place]
+                table["typicality"][place] = 0
+        return numbers, table
 
     @in_bulk()
     def _take(self, step: Step) -> None:

@@ -20,18 +20,18 @@ class Cautions:
     """What does not change with edits is worked out once, for the rows that the board has now."""
 
     def __init__(self, board: Board) -> None:
-        self._board, rows = board, board.rows
+        self._board, paths = board, board.table["path"]
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        self._folders = np.array([numbers[row.path.rpartition("/")[0]] for row in rows], int)
+        self._folders = np.array([numbers[path.rpartition("/")[0]] for path in paths], int)
         self._folder_names = list(numbers)
         self._sample = self._alike = np.empty(0, int)
-        if board.result.has_pictures and len(rows) > _FEWEST:
+        if board.result.has_pictures and len(paths) > _FEWEST:
             groups = group_members(np.unique(board.table["cluster"], return_inverse=True)[1])
             each = max(_FEWEST, _SAMPLED // len(groups))
             largest = sorted(groups, key=len, reverse=True)[: _SAMPLED // each]
             chosen = np.concatenate([members[:each] for members in largest])
             # One row for each picture, and none for a copy, which would share its frame trivially.
-            originals = board.result.copied([rows[row].picture for row in chosen])
+            originals = board.result.copied([board.row(row).picture for row in chosen])
             by_original = dict(zip(originals, chosen.tolist(), strict=True))
             self._sample = np.array(list(by_original.values()))
             frames = np.array([self._frame(row) for row in self._sample])
@@ -41,7 +41,7 @@ class Cautions:
 
     def _frame(self, row: int) -> Floats:
         """The colours along the edge of its picture."""
-        thumbnail = self._board.stored.pictures.thumbnail(self._board.rows[row].picture)
+        thumbnail = self._board.stored.pictures.thumbnail(self._board.row(row).picture)
         small = unpack_thumbnail(thumbnail).resize((_SIDE, _SIDE), Image.Resampling.BOX)
         levels = np.asarray(small.convert("RGB"), np.float32) / 255
         return np.concatenate([levels[0], levels[-1], levels[:, 0], levels[:, -1]]).ravel()

@@ -90,13 +90,13 @@ class Draft:
         columns = (
             np.broadcast_to(c, len(rows)).tolist() for c in (categories, states, confidences)
         )
-        subjects = [self.board.rows[row].subject for row in rows.tolist()]
+        subjects = self.table["subject"][rows].tolist()
         self.verdicts.update(zip(subjects, zip(*columns, strict=True), strict=True))
 
     def place(self, rows: Ints, categories: ArrayLike) -> None:
         """Move rows as a body: they are held there, and no surer than they were."""
-        own = self.table[rows]
-        self.set(rows, categories, own["state"].clip(HELD), own["confidence"])
+        states, confidences = self.table["state"][rows], self.table["confidence"][rows]
+        self.set(rows, categories, states.clip(HELD), confidences)
 
     def absorb(self, category: int, into: int) -> None:
         """Move all of a category: its members, and those that are rejected or out of view."""

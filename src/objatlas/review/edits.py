@@ -72,7 +72,7 @@ def confirm(draft: Draft, rows: Ints) -> str:
     for category in np.unique(categories).tolist():
         draft.hold(category)
     draft.set(rows, categories, CONFIRMED)
-    draft.readmit(draft.board.rows[row].picture for row in rows.tolist())
+    draft.readmit(draft.board.row(row).picture for row in rows.tolist())
     return f"Confirm {tally(draft, len(rows))}"
 
 
@@ -90,7 +90,7 @@ def move(draft: Draft, rows: Ints, to: int | str) -> str:
     for category in {target, *draft.table["category"][rows].tolist()}:
         draft.hold(category)
     draft.set(rows, target, CONFIRMED)
-    draft.readmit(draft.board.rows[row].picture for row in rows.tolist())
+    draft.readmit(draft.board.row(row).picture for row in rows.tolist())
     return f"Move {tally(draft, len(rows))} to {draft.name_of(target)}"
 
 
@@ -127,7 +127,7 @@ def audit(draft: Draft, category: int | str, right: Ints, wrong: Ints) -> str:
 def draw_box(draft: Draft, picture: Content, box: Sequence[float], to: int | str) -> str:
     board = draft.board
     board.result.require_objects()
-    width, height = board.stored.size(path := board.paths[picture][0])
+    width, height = board.stored.size(path := board.paths[picture])
     x1, y1, x2, y2 = (round(side, 2) for side in checked_box(box))
     if not (inside := clipped_box((x1, y1, x2, y2), width, height)):
         raise UsageError(f"the box lies outside {path!r}, which is {width} x {height} pixels")
@@ -143,7 +143,7 @@ def draw_box(draft: Draft, picture: Content, box: Sequence[float], to: int | str
 
 
 def reshape_box(draft: Draft, row: int, box: Sequence[float]) -> str:
-    old, category = draft.board.rows[row], int(draft.table["category"][row])
+    old, category = draft.board.row(row), int(draft.table["category"][row])
     draw_box(draft, old.picture, box, category)
     if draft.made != [old.subject]:
         delete_boxes(draft, np.array([row]))

@@ -1,6 +1,6 @@
 """Records as columns, since a million Python objects take seconds to make or to go through."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, overload
 
 import numpy as np
@@ -18,6 +18,10 @@ class Table:
 
     def __init__(self, **columns: np.ndarray) -> None:
         self.columns = columns
+
+    @classmethod
+    def of_rows(cls, names: Iterable[str], rows: Collection[tuple]) -> "Table":
+        return cls(**{name: column_of(row[i] for row in rows) for i, name in enumerate(names)})
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
