@@ -43,10 +43,10 @@ def test_an_example_runs(script, capsys):
 
 
 @pytest.mark.usefixtures("_after_the_demo")
-def test_the_python_page_runs(capsys):
+def test_the_tour_runs(capsys):
     page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
-    assert "matched_accuracy" in capsys.readouterr().out
+    assert "http://127.0.0.1" in capsys.readouterr().out
 
 
 def test_every_example_is_listed():
