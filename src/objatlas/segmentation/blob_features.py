@@ -78,28 +78,33 @@ def _measure_at(sigma: float, dx: Floats, dy: Floats) -> tuple[Floats, Floats, F
     angle = np.arctan2(2 * xy, xx - yy) / 2  # of λ₁'s eigenvector
     reach = _reach(sigma)
     window = cv2.getGaussianKernel(2 * reach + 1, sigma, cv2.CV_32F).ravel()
-    wide_dx, wide_dy = (cv2.copyMakeBorder(d, *[reach] * 4, cv2.BORDER_REFLECT) for d in (dx, dy))
-    net, gross = np.zeros((2, *dx.shape), np.float32)
-    _sum_projections(wide_dx, wide_dy, np.cos(angle), np.sin(angle), window, net, gross)
+    wide = [cv2.copyMakeBorder(d, *[reach] * 4, cv2.BORDER_REFLECT) for d in (dx, dy)]
+    cos, sin, gross = np.cos(angle), np.sin(angle), np.zeros_like(angle)
+    _sum_projections(*wide, cos, sin, window, gross)
+    mean_dx, mean_dy = (
+        cv2.sepFilter2D(d, -1, window, window, borderType=cv2.BORDER_REFLECT) for d in (dx, dy)
+    )
+    net = mean_dx * cos + mean_dy * sin  # E₊ - E₋
     # With no gradient at all, none disagrees.
     return 2 * np.sqrt(total), 2 * gap / (total + gap + _TINY), (abs(net) + _TINY) / (gross + _TINY)
 
 
 @kernel
 def _sum_projections(
-    dx: Floats, dy: Floats, cos: Floats, sin: Floats, window: Floats, net: Floats, gross: Floats
+    dx: Floats, dy: Floats, cos: Floats, sin: Floats, window: Floats, gross: Floats
 ) -> None:
-    """Adds E₊ - E₋ to `net` and E₊ + E₋ to `gross`.
+    """Adds E₊ + E₋ to `gross`.
 
     Gradients are projected on the direction at the window's centre, so this is no convolution.
     """
+    last = len(window) - 1
     for y in range(cos.shape[0]):
-        row_cos, row_sin, row_net, row_gross = cos[y], sin[y], net[y], gross[y]
-        for v in range(len(window)):
-            for u in range(len(window)):
-                weight = window[v] * window[u]
-                row_dx, row_dy = dx[y + v, u:], dy[y + v, u:]
-                for x in range(len(row_cos)):
-                    along = weight * (row_dx[x] * row_cos[x] + row_dy[x] * row_sin[x])
-                    row_net[x] += along
-                    row_gross[x] += abs(along)
+        c, s, row = cos[y], sin[y], gross[y]
+        for v in range(last // 2 + 1):  # Rows come in pairs of one weight, the middle one twice.
+            for u in range(last + 1):
+                weight = window[v] * window[u] * np.float32(0.5 if 2 * v == last else 1)
+                top_dx, top_dy = dx[y + v, u:], dy[y + v, u:]
+                low_dx, low_dy = dx[y + last - v, u:], dy[y + last - v, u:]
+                for x in range(len(row)):
+                    top = top_dx[x] * c[x] + top_dy[x] * s[x]
+                    row[x] += weight * (abs(top) + abs(low_dx[x] * c[x] + low_dy[x] * s[x]))

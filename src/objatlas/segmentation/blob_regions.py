@@ -18,7 +18,7 @@ from objatlas.segmentation.blob_mixture import (
     posteriors,
     quadratic_terms,
 )
-from objatlas.segmentation.blob_votes import majority, majority_within_edges, snapped
+from objatlas.segmentation.blob_votes import lengths, majority, majority_within_edges, snapped
 from objatlas.segmentation.images import (
     checked_pixels,
     checked_regions,
@@ -74,7 +74,7 @@ def segment_lab(lab: Floats, texture: Texture, regions: int | None, paper: bool,
     # Unsmoothed, or one side of a border would take the colour of the other.
     looks = np.dstack([lab, features[..., 3:6]]) * _REGION_WEIGHTS
     # What counts as a difference shrinks in a faint picture.
-    spread = np.linalg.norm(looks.reshape(-1, 6).std(axis=0))
+    spread = np.linalg.norm(np.ascontiguousarray(looks.reshape(-1, 6).T).std(axis=1))
     vividness = float(np.clip(spread / _VIVID, _FAINTEST, 1))
     if paper:
         counts = [min(regions, _MOST_GROUPS)] if regions else GROUPS
@@ -112,7 +112,7 @@ def _shares(
 def _edges(colours: Floats) -> Floats:
     smooth = blurred(colours, 1)
     dx, dy = (cv2.Sobel(smooth, -1, *order, ksize=1) for order in ((1, 0), (0, 1)))
-    return np.sqrt(np.einsum("yxc->yx", dx * dx + dy * dy))
+    return np.hypot(lengths(dx), lengths(dy))
 
 
 def _at_least(count: int, pieces: Ints) -> Ints:

@@ -19,10 +19,15 @@ def majority(shares: Floats) -> Ints:
     return np.argmax(2 * np.array(votes) + members, axis=0)  # A tie goes to the pixel's own.
 
 
+def lengths(vectors: Floats) -> Floats:
+    """Of (h, w, c) vectors. NumPy is slow to sum along a short last axis."""
+    return np.sqrt(np.square(vectors) @ np.ones(vectors.shape[2], vectors.dtype))
+
+
 def majority_within_edges(shares: Floats, colours: Floats) -> Ints:
     """The likeliest group once posteriors have spread as far as the (h, w, 3) colours run on."""
     colours = blurred(colours, 0.7)
-    steps = [np.linalg.norm(np.diff(c, axis=0), axis=2) for c in (colours, colours.swapaxes(0, 1))]
+    steps = [lengths(np.diff(colours, axis=0)), lengths(np.diff(colours, axis=1)).T]
     passes = [(_CARRY * np.exp(-step / _EDGE)).astype(np.float32, order="C") for step in steps]
     for carried in 2 * passes:
         shares = np.array(shares, np.float32, order="C")
@@ -42,7 +47,7 @@ def snapped(groups: Ints, colours: Floats, on_edge: Mask) -> Ints:
     markers[cv2.morphologyEx(markers, cv2.MORPH_GRADIENT, square) > 0] = 0
     markers[on_edge] = 0
     # OpenCV's watershed takes bytes, and spends the outermost pixels on a frame.
-    tones = np.pad(colours - colours.min(axis=(0, 1)), ((1, 1), (1, 1), (0, 0)), "edge")
+    tones = np.pad(colours - colours.min(axis=0).min(axis=0), ((1, 1), (1, 1), (0, 0)), "edge")
     tones = cv2.convertScaleAbs(tones, alpha=255 / max(float(tones.max()), 1))
     grown = cv2.watershed(tones, np.pad(markers, 1).astype(np.int32))[1:-1, 1:-1]
     # It also leaves a line between regions, whose pixels join the neighbour of likest colour.

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
-from scipy.ndimage import find_objects
 
 from objatlas.core.errors import UsageError
 from objatlas.core.segmenting import checked_regions as checked_regions
@@ -63,10 +62,12 @@ def enlarged(labels: Ints, shape: tuple[int, ...]) -> Ints:
 
     Each region's blurred mask is interpolated, and a pixel goes to the highest.
     """
+    from scipy.ndimage import find_objects  # Some users of this module are spared its import.
+
     if labels.shape == tuple(shape[:2]):
         return labels.astype(np.int32, copy=False)
-    values, ranks = np.unique(labels, return_inverse=True)
-    ranks = ranks.reshape(labels.shape)
+    values, ranks, lengths = _ranked_runs(labels)
+    ranks = ranks.repeat(lengths).reshape(labels.shape)
     large, highest = np.zeros(shape[:2], np.int32), np.zeros(shape[:2], np.uint8)
     for rank, extent in enumerate(find_objects(ranks + 1)):
         (rows, large_rows, top, bottom), (cols, large_cols, left, right) = map(
@@ -98,11 +99,16 @@ def _span(extent: slice, small: int, large: int) -> tuple[slice, slice, float, f
 
 def numbered(labels: Ints) -> Ints:
     """The same regions as int32 from 0 without gaps, largest first."""
-    flat = labels.ravel()
-    starts, lengths = runs(flat)
-    regions = np.unique(flat[starts], return_inverse=True)[1]
+    _, regions, lengths = _ranked_runs(labels)
     ranks = np.argsort(np.argsort(-np.bincount(regions, lengths), kind="stable"))
     return ranks.astype(np.int32)[regions].repeat(lengths).reshape(labels.shape)
+
+
+def _ranked_runs(labels: Ints) -> tuple[Ints, Ints, Ints]:
+    """The distinct labels; and for each run of equal ones, its rank among them and its length."""
+    flat = labels.ravel()
+    starts, lengths = runs(flat)
+    return *np.unique(flat[starts], return_inverse=True), lengths
 
 
 def connected(labels: Ints) -> Ints:

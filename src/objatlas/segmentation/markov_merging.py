@@ -76,18 +76,20 @@ def pseudo_likelihood(sums: Floats, a: int, b: int, work: Floats) -> float:
 
     It is -n/2 ln|C|, for the errors' covariance C: the last three pivots of a Cholesky factor.
     """
-    size, pixels = sums.shape[1], sums[a, 0, 0] + sums[b, 0, 0]
-    determinant = 1.0
+    size, pixels = np.uint64(sums.shape[1]), sums[a, 0, 0] + sums[b, 0, 0]
+    determinant, scale, one = 1.0, 1.0, np.uint64(1)
     for j in range(size):
-        for i in range(j, size):
-            rest = sums[a, j, i] + sums[b, j, i]
+        # Two rows at a time, so that neither sum waits for its own last step.
+        for i in range(j, size, np.uint64(2)):
+            h = min(i + one, size - one)
+            rest, other = sums[a, j, i] + sums[b, j, i], sums[a, j, h] + sums[b, j, h]
             for k in range(j):
                 rest -= work[i, k] * work[j, k]
-            if i > j:
-                work[i, j] = rest * work[j, j]
-            else:
-                work[j, j] = 1 / np.sqrt(rest)
-                determinant *= rest / pixels if j >= size - 3 else 1.0
+                other -= work[h, k] * work[j, k]
+            if i == j:
+                scale = 1 / np.sqrt(rest)
+                determinant *= rest / pixels if j + 3 >= size else 1.0
+            work[i, j], work[h, j] = rest * scale, other * scale
     return -pixels / 2 * np.log(determinant)
 
 

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from objatlas.core.errors import UsageError
+from objatlas.core.kernels import kernel
 from objatlas.core.types import Floats, Ints
 
 # The squared distance to the furthest neighbour, for each order of field.
@@ -32,22 +33,44 @@ def pixel_samples(colours: Floats, offsets: Ints) -> Floats:
     height, width = colours.shape[:2]
     padded = np.pad(colours, ((2, 2), (2, 2), (0, 0)), "reflect")
     samples = np.empty((height, width, 3 * len(offsets) + 4), np.float32)
-    samples[..., 0] = 1
-    for n, (y, x) in enumerate([*(offsets + 2), (2, 2)]):
-        samples[..., 3 * n + 1 : 3 * n + 4] = padded[y : y + height, x : x + width]
+    steps = 3 * (np.vstack([offsets, (0, 0)]) + 2) @ (width + 4, 1)
+    places = (steps[:, None] + np.arange(3)).ravel().astype(np.uint64)
+    _gather(np.ascontiguousarray(padded, np.float32).ravel(), places, samples)
     return samples
+
+
+@kernel
+def _gather(padded: Floats, places: Ints, samples: Floats) -> None:
+    height, width, _ = samples.shape
+    for y in range(height):
+        for x in range(width):
+            corner, samples[y, x, 0] = np.uint64(3 * (y * (width + 4) + x)), 1
+            for term in range(len(places)):
+                samples[y, x, term + 1] = padded[corner + places[term]]
 
 
 def region_statistics(samples: Floats, labels: Ints) -> Floats:
     """(regions, d, d) sums of z zᵀ, for labels that count from 0."""
-    sizes = np.bincount(labels.ravel())
+    sizes, rows = np.bincount(labels.ravel()), samples.reshape(labels.size, -1)
     order = np.argsort(labels.ravel().astype(np.min_scalar_type(len(sizes))), kind="stable")
-    rows = samples.reshape(labels.size, -1).take(order, axis=0)
-    sums = np.empty((len(sizes), rows.shape[1], rows.shape[1]))
-    for region, (end, size) in enumerate(zip(np.cumsum(sizes), sizes, strict=True)):
-        own = rows[end - size : end].astype(np.float64)
-        np.dot(own.T, own, out=sums[region])
+    sums = np.zeros((len(sizes), rows.shape[1], rows.shape[1]))
+    _sum_products(rows, order, sizes, np.empty((sizes.max(), rows.shape[1])), sums)
     return sums
+
+
+@kernel
+def _sum_products(rows: Floats, order: Ints, sizes: Ints, room: Floats, sums: Floats) -> None:
+    """As a loop in Python, its many small products would keep other threads from the GIL."""
+    start = 0
+    for region in range(len(sizes)):
+        own = room[: sizes[region]]
+        for n in range(len(own)):
+            row = np.uint64(order[start + n])
+            for term in range(rows.shape[1]):
+                own[n, term] = rows[row, term]
+        start += len(own)
+        if len(own):
+            np.dot(own.T, own, sums[region])
 
 
 def with_noise(sums: Floats, deviation: float) -> Floats:

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from objatlas.core.types import Floats, Ints, Mask
 from objatlas.imaging.colour import to_lab
+from objatlas.numeric.groups import group_means
 from objatlas.segmentation.images import (
     checked_pixels,
     checked_regions,
@@ -65,17 +66,18 @@ def gmrf(
     blocks = square_blocks(small.shape, side) if paper else in_one_piece(bent_blocks(colours, side))
     leaves = split(colours, blocks, side)
 
-    obvious, _, graph = merge(_graph(samples, leaves, paper), _OBVIOUS)
+    sums = region_statistics(samples, leaves)
+    obvious, _, graph = merge(_graph(colours, leaves, sums, paper), _OBVIOUS)
     salient = _SALIENT_IN_GREY if (small == small[..., :1]).all() else _SALIENT
     stepwise, found = _papers_merges(graph) if paper else _salient_merges(graph, salient)
-    labels = _cut(leaves, np.concatenate([obvious, stepwise]), regions or found)
-    labels = enlarged(_refined(labels, samples, side, paper), pixels.shape)
+    owners = _owners(np.concatenate([obvious, stepwise]), regions or found)
+    sums = group_means(sums.reshape(len(sums), -1), owners) * np.bincount(owners)[:, None]
+    labels = enlarged(_refined(owners[leaves], samples, sums, side, paper), pixels.shape)
     return numbered(_subdivided(labels, regions) if regions else labels)
 
 
-def _graph(samples: Floats, leaves: Ints, paper: bool) -> Graph:
-    sums = region_statistics(samples, leaves)
-    contrast = np.ones(leaves.shape) if paper else _contrast(samples[..., -3:])
+def _graph(colours: Floats, leaves: Ints, sums: Floats, paper: bool) -> Graph:
+    contrast = np.ones(leaves.shape) if paper else _contrast(colours)
     return Graph(
         with_noise(sums, FIELD_NOISE),
         with_noise(colour_statistics(sums), COLOUR_NOISE),
@@ -111,12 +113,12 @@ def _regions_before(refused: Mask) -> int:
     return 1 + int(np.logical_or.accumulate(refused).sum())
 
 
-def _cut(leaves: Ints, merges: Ints, count: int) -> Ints:
-    """The labels once the merges have left `count` regions."""
+def _owners(merges: Ints, count: int) -> Ints:
+    """Each leaf's region once the merges have left `count` regions."""
     owners = np.arange(len(merges) + 1)
     for kept, gone in merges[: max(len(owners) - count, 0)][::-1].tolist():
         owners[gone] = owners[kept]
-    return np.unique(owners, return_inverse=True)[1].astype(np.int32)[leaves]
+    return np.unique(owners, return_inverse=True)[1].astype(np.int32)
 
 
 def _subdivided(labels: Ints, count: int) -> Ints:
@@ -135,15 +137,19 @@ def _subdivided(labels: Ints, count: int) -> Ints:
     return cut.reshape(labels.shape)
 
 
-def _refined(labels: Ints, samples: Floats, reach: int, paper: bool) -> Ints:
-    sums, colours = region_statistics(samples, labels), samples[..., COLOUR_TERMS]
+def _refined(labels: Ints, samples: Floats, sums: Floats, reach: int, paper: bool) -> Ints:
+    sums = sums.reshape(-1, samples.shape[2], samples.shape[2])
+    fields, plains = (
+        with_noise(sums, FIELD_NOISE),
+        with_noise(colour_statistics(sums), COLOUR_NOISE),
+    )
+    colours = samples.take(COLOUR_TERMS, 2)
 
     def surprise(region: int, window: Window) -> Floats:
-        texture = Field.fitted(with_noise(sums[region], FIELD_NOISE)).surprise(samples[window])
+        texture = Field.fitted(fields[region]).surprise(samples[window])
         if paper:
             return texture
-        plain = Field.fitted(with_noise(colour_statistics(sums[region]), COLOUR_NOISE))
-        return texture + _COLOUR_EVIDENCE * plain.surprise(colours[window])
+        return texture + _COLOUR_EVIDENCE * Field.fitted(plains[region]).surprise(colours[window])
 
     return refined(labels, surprise, reach)
 

@@ -25,7 +25,12 @@ def bent_blocks(colours: Floats, side: int) -> Ints:
     It is k-means on colour and position, in which a pixel may join one of the nine nearest blocks.
     """
     blocks = square_blocks(colours.shape, side)
-    _bend(np.ascontiguousarray(colours, np.float32), blocks, side, _STIFFNESS / side)
+    _bend(
+        np.ascontiguousarray(colours.transpose(2, 0, 1), np.float32),
+        blocks,
+        side,
+        _STIFFNESS / side,
+    )
     return blocks
 
 
@@ -64,7 +69,7 @@ def _bend(colours: Floats, blocks: Ints, side: int, stiffness: float) -> None:
             for x in range(width):
                 own = blocks[y, x]
                 for channel in range(3):
-                    sums[own, channel] += colours[y, x, channel]
+                    sums[own, channel] += colours[channel, y, x]
                 sums[own, 3] += y
                 sums[own, 4] += x
                 sums[own, 5] += 1
@@ -76,11 +81,11 @@ def _bend(colours: Floats, blocks: Ints, side: int, stiffness: float) -> None:
             first, second, third = sums[block, 0] / n, sums[block, 1] / n, sums[block, 2] / n
             mid_y, mid_x = sums[block, 3] / n, sums[block, 4] / n
             top, left = (block // cols - 1) * side, (block % cols - 1) * side
-            for y in range(max(top, 0), min(top + 3 * side, height)):
-                for x in range(max(left, 0), min(left + 3 * side, width)):
+            columns = np.uint64(max(left, 0)), np.uint64(min(left + 3 * side, width))
+            for y in range(np.uint64(max(top, 0)), np.uint64(min(top + 3 * side, height))):
+                for x in range(columns[0], columns[1]):  # Unsigned and unbranched, it vectorises.
                     distance = stiffness**2 * ((y - mid_y) ** 2 + (x - mid_x) ** 2)
-                    distance += (colours[y, x, 0] - first) ** 2 + (colours[y, x, 1] - second) ** 2
-                    distance += (colours[y, x, 2] - third) ** 2
-                    if distance < least[y, x]:
-                        least[y, x] = distance
-                        blocks[y, x] = block
+                    distance += (colours[0, y, x] - first) ** 2 + (colours[1, y, x] - second) ** 2
+                    distance += (colours[2, y, x] - third) ** 2
+                    blocks[y, x] = block if distance < least[y, x] else blocks[y, x]
+                    least[y, x] = min(least[y, x], distance)

@@ -7,7 +7,7 @@ from objatlas.core.types import Floats, Ints
 from objatlas.segmentation.images import numbered
 from objatlas.segmentation.texture_clusters import cluster, coordinates
 from objatlas.segmentation.texture_features import blurred
-from objatlas.segmentation.texture_model import TextureModel
+from objatlas.segmentation.texture_model import Cells, TextureModel
 
 MOST_MERGED = 48  # Twice as many pieces must fit in OpenCV's 128 channels.
 _PIECES = 24
@@ -31,10 +31,10 @@ def texture_shares(features: Floats, count: int | None, seed: int) -> Floats:
     placed = np.dstack([blurred(coarse, 1.5), coordinates(coarse.shape)])
     pieces = cluster(placed, max(_PIECES, 2 * (count or 0)), seed, restarts=1, sample=_SAMPLE)
     labels = merged(coarse, numbered(pieces), count).repeat(2, 0).repeat(2, 1)[:rows, :cols]
-    smooth = blurred(features, 1.5)
+    cells = Cells(features, 1.5)
     shares = np.eye(labels.max() + 1, dtype=np.float32)[labels]
     for _ in range(2):
-        sharper = TextureModel(features, smooth, labels).shares(reach=3, window=1.3)
+        sharper = TextureModel(cells, labels).shares(reach=3, window=1.3)
         labels = numbered(sharper.argmax(2))
         if labels.max() + 1 < (count or 1):
             break
@@ -47,13 +47,13 @@ def merged(features: Floats, labels: Ints, count: int | None) -> Ints:
 
     Now and then the cells are labelled afresh, which breaks up pieces that straddle a border.
     """
-    smooth, fewest, merges = blurred(features, 1), count or 1, 0
+    cells, fewest, merges = Cells(features, 1), count or 1, 0
     while labels.max() >= fewest:
-        model = TextureModel(features, smooth, labels)
+        model = TextureModel(cells, labels)
         if merges % _MERGES_PER_RELABELLING == 0:
             moved = numbered(model.shares(reach=1.5, window=1).argmax(2))
             if moved.max() >= fewest:
-                labels, model = moved, TextureModel(features, smooth, moved)
+                labels, model = moved, TextureModel(cells, moved)
         costs = _merge_costs(model)
         if not count and costs.min() > _DISTINCT:
             break
@@ -99,13 +99,17 @@ def _across_borders(model: TextureModel, stride: int) -> tuple[Ints, Floats]:
     of their differences in the discriminant between the two."""
     count = len(model.sizes)
     pairs, steps = np.zeros((count, count), int), np.zeros((count, count))
+    labels, scores, width = model.labels, model.scores.ravel(), model.labels.shape[1]
     for down, across in (stride, 0), (0, stride):
-        ahead = model.labels[down:, across:]
-        rows, cols = np.nonzero(ahead != model.labels[: ahead.shape[0], : ahead.shape[1]])
-        here, there = model.labels[rows, cols], ahead[rows, cols]
-        near, far = model.scores, model.scores[down:, across:]
-        step = near[rows, cols, here] - near[rows, cols, there]
-        step -= far[rows, cols, here] - far[rows, cols, there]
+        ahead, differs = labels[down:, across:], np.zeros(labels.shape, bool)
+        behind = np.s_[: ahead.shape[0], : ahead.shape[1]]
+        differs[behind] = ahead != labels[behind]
+        near = np.flatnonzero(differs)
+        far = near + down * width + across
+        here, there, near, far = labels.take(near), labels.take(far), near * count, far * count
+        step = (
+            scores[near + here] - scores[near + there] - (scores[far + here] - scores[far + there])
+        )
         pair = here * count + there
         pairs += np.bincount(pair, minlength=count**2).reshape(count, count)
         steps += np.bincount(pair, step, count**2).reshape(count, count)
