@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from objatlas.constellation.appearance import moments
 from objatlas.core.types import Floats, Ints, Mask
 
 # Lengths are in units that give every picture this area, so no model depends on pixel counts.
@@ -50,6 +51,11 @@ class Candidates:
     @cached_property
     def owners(self) -> Ints:
         return np.repeat(np.arange(len(self)), np.diff(self.offsets))
+
+    @cached_property
+    def moments(self) -> Floats:
+        """Of the looks, with a column for each candidate."""
+        return np.ascontiguousarray(moments(self.looks).T)
 
     def pictures(self, chosen: Ints) -> "Candidates":
         counts = np.diff(self.offsets)[chosen]

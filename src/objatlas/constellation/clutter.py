@@ -30,7 +30,7 @@ class Evidence(NamedTuple):
         return Evidence(self.candidates.where(kept), self.by_look[kept], self.by_size[kept])
 
     def of_kinds(self, kinds: Ints) -> "Evidence":
-        wanted = np.isin(self.candidates.kinds, kinds)
+        wanted = (self.candidates.kinds == kinds[:, None]).any(0)
         return self if wanted.all() else self.where(wanted)
 
     def pictures(self, chosen: Ints) -> "Evidence":

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import cut_tree, ward
-from scipy.spatial.distance import pdist
 
 from objatlas.constellation.clutter import Evidence
 from objatlas.constellation.growth import Grower
@@ -57,6 +55,9 @@ class Founder:
         return max(map(self._fitted, starts), key=self._merit)
 
     def _by_gist(self, count: int) -> list[_Group]:
+        from scipy.cluster.hierarchy import cut_tree, ward  # Detection is spared its import.
+        from scipy.spatial.distance import pdist
+
         labels = (
             cut_tree(ward(pdist(self.gists)), count)[:, 0] if count > 1 else [0] * len(self.gists)
         )

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from objatlas.constellation.clutter import Clutter, Evidence
 from objatlas.constellation.detector import Detector, candidates_of
-from objatlas.constellation.growth import Grower, Judge, by_likelihood
-from objatlas.constellation.mixture import LEARNING, Map, fit_one
+from objatlas.constellation.growth import Grower
+from objatlas.constellation.mixture import LEARNING, SCORING, Map, fit_one
 from objatlas.constellation.model import Constellation
 from objatlas.constellation.projection import Projection
 from objatlas.constellation.regions import NO_TEMPLATES, Scene
@@ -23,6 +24,12 @@ _VALIDATING = 3  # Every third picture chooses Weber's parts, and the rest fit t
 _TRIALS = 4
 
 Threshold = Callable[[Floats, Floats], float]
+
+
+class _Learnt(NamedTuple):
+    merit: float
+    model: Constellation
+    scores: list[Floats]  # of the pictures, then of the backgrounds
 
 
 def learn(
@@ -58,51 +65,51 @@ def learn(
     modes, adaptive = 1 if design.paper else _CLUTTER_MODES, not design.paper and not len(templates)
     clutter = Clutter.fit(absent, max(len(templates), 1), modes, adaptive, rng)
     positives, negatives = clutter.weigh(present), clutter.weigh(absent)
-    models = _from_each_start(positives, negatives, design, each)
-    scores = [(_scores(model, positives), _scores(model, negatives)) for model in models]
     return [
-        _trimmed(Detector(design, templates, projection, clutter, model, threshold(*both)))
-        for model, both in zip(models, scores, strict=True)
+        _trimmed(Detector(design, templates, projection, clutter, model, threshold(*scores)))
+        for _, model, scores in _from_each_start(positives, negatives, design, each)
     ]
 
 
-def _scores(model: Constellation, evidence: Evidence) -> Floats:
-    return model.read(evidence.of_kinds(model.kinds), LEARNING).scores
+def _scores(model: Constellation, *sets: Evidence) -> list[Floats]:
+    return [model.read(evidence.of_kinds(model.kinds), SCORING).scores for evidence in sets]
 
 
 def _from_each_start(
     positives: Evidence, negatives: Evidence, design: Design, each: Map
-) -> list[Constellation]:
+) -> list[_Learnt]:
     """Best first."""
-    fitting, trials = positives, 1
-    judge: Judge = by_likelihood
-    if design.model == "weber":
+
+    def fergus(rng: np.random.Generator, centred: bool) -> _Learnt:
+        fit = Grower(positives, design, rng).grow(centred)
+        scores = _scores(fit.model, positives, negatives)
+        # The likeliest model is often one that suits a few pictures very well.
+        merit = fit.log_likelihood if design.paper else _separation(*scores)
+        return _Learnt(merit, fit.model, scores)
+
+    def weber(rng: np.random.Generator, centred: bool) -> _Learnt:
         numbers = np.arange(len(positives.candidates))
-        fitting, trials = positives.pictures(numbers[numbers % _VALIDATING > 0]), _TRIALS
-        judge = _validator(positives.pictures(numbers[::_VALIDATING]), negatives)
-    elif not design.paper:  # The likeliest model is often one that suits a few pictures very well.
-        judge = _validator(positives, negatives)
+        fitting = positives.pictures(numbers[numbers % _VALIDATING > 0])
+        validating = positives.pictures(numbers[::_VALIDATING])
 
-    def grow(start: int) -> Fit[Constellation]:
+        def judge(fit: Fit[Constellation]) -> float:
+            return _separation(*_scores(fit.model, validating, negatives))
+
+        fit = Grower(fitting, design, rng, _TRIALS, judge).grow(centred)
+        model = fit_one(fit.model, positives, 10, LEARNING).model
+        return _Learnt(judge(fit), model, _scores(model, positives, negatives))
+
+    def grow(start: int) -> _Learnt:
         rng = np.random.default_rng([design.seed, start])
-        grower = Grower(fitting, design, rng, trials, judge if trials > 1 else by_likelihood)
-        return grower.grow(centred=start % 2 == 0)
+        return (weber if design.model == "weber" else fergus)(rng, start % 2 == 0)
 
-    fits = sorted(each(grow, range(design.starts)), key=lambda f: (-len(f.model), -judge(f)))
-    if fitting is not positives:
-        fits = [fit_one(fit.model, positives, 10, LEARNING) for fit in fits]
-    return [fit.model for fit in fits]
+    return sorted(each(grow, range(design.starts)), key=lambda one: (-len(one.model), -one.merit))
 
 
-def _validator(positives: Evidence, negatives: Evidence) -> Judge:
+def _separation(present: Floats, absent: Floats) -> float:
     """A smooth form of the area under the ROC curve, which on few pictures would soon be 1."""
-
-    def judge(fit: Fit[Constellation]) -> float:
-        present, absent = _scores(fit.model, positives), _scores(fit.model, negatives)
-        leads = (present[:, None] - absent) / ((absent.std() + 1) / 2)
-        return -float(np.logaddexp(0, -leads).mean())
-
-    return judge
+    leads = (present[:, None] - absent) / ((absent.std() + 1) / 2)
+    return -float(np.logaddexp(0, -leads).mean())
 
 
 def _trimmed(detector: Detector) -> Detector:

@@ -52,8 +52,11 @@ class Constellation:
     def merits(self, evidence: Evidence) -> Floats:
         """(parts, n): how much likelier each candidate looks as a part than as clutter, in logs."""
         candidates = evidence.candidates
-        merits = np.array([modes.log_density(candidates.looks) for modes in self.looks], float)
-        return np.where(candidates.kinds == self.kinds[:, None], merits + evidence.by_look, NEVER)
+        forms = [modes.forms(candidates.moments.T) for modes in self.looks]
+        logs = np.split(np.vstack(forms) @ candidates.moments, np.cumsum([*map(len, forms)])[:-1])
+        merits = np.array([log_sum(own, 0) for own in logs]) + evidence.by_look
+        merits[candidates.kinds != self.kinds[:, None]] = NEVER
+        return merits
 
     def read(self, evidence: Evidence, effort: Effort) -> Reading:
         terms = self.merits(evidence), evidence.rarities(self.shape.seen)

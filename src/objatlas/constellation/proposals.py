@@ -13,6 +13,7 @@ from objatlas.constellation.appearance import Modes
 from objatlas.constellation.clutter import Evidence
 from objatlas.constellation.model import Constellation, Reading
 from objatlas.core.types import Floats, Ints, Mask
+from objatlas.numeric.groups import squared_norms
 
 _LOOK_VARIANCE = 0.55
 _TRIED, _SHIFTS = 96, 3
@@ -42,8 +43,9 @@ def aligned(model: Constellation, evidence: Evidence, reading: Reading) -> Float
 
 def are_apart(places: Floats, others: Floats, radii: float) -> Mask:
     """Whether each place is more than so many mean radii from all the others."""
-    gaps = np.square(places[:, None, :2] - others[:, :2]).sum(2)
-    return (gaps > radii**2 * np.exp(places[:, None, 2] + others[:, 2])).all(1)
+    x, y, sizes = np.ascontiguousarray(places.T)
+    gaps = np.square(x - others[:, :1]) + np.square(y - others[:, 1:2])
+    return (gaps > radii**2 * np.exp(others[:, 2:]) * np.exp(sizes)).all(0)
 
 
 def propose(
@@ -62,20 +64,30 @@ def propose(
     values = np.hstack([places[rows], candidates.looks[rows]]).astype(np.float32)
     points, counted = (values / deviations).astype(np.float32), np.isfinite(deviations)
     own = evidence.by_look[rows] + evidence.rarities(tuple(counted[:3]))[rows]
-    own -= np.log(deviations[counted] * np.sqrt(2 * np.pi)).sum() + np.square(points).sum(1) / 2
+    own -= np.log(deviations[counted] * np.sqrt(2 * np.pi)).sum() + squared_norms(points) / 2
     tried = rng.choice(len(rows), min(_TRIED, len(rows)), replace=False, p=weights / weights.sum())
-    _, firsts, runs = np.unique(candidates.owners[rows], return_index=True, return_inverse=True)
-    means, alike = values[tried], kinds[tried, None] == kinds
+    _, firsts, counts = np.unique(candidates.owners[rows], return_index=True, return_counts=True)
+    # A column of ones, and one of each candidate's own terms, let the products do the sums too.
+    values, points = _beside(values, 1), _beside(_beside(points, own), 1)
+    means, mixed = values[tried, :-1], kinds.min() < kinds.max()
     for _ in range(_SHIFTS):  # Each moves to the mean of its likely matches in all pictures.
-        centres = (means / deviations).astype(np.float32)
-        logs = centres @ points.T + own.astype(np.float32)
-        logs -= np.square(centres).sum(1, keepdims=True) / 2
-        ratios = np.exp(logs.clip(-30, 30, out=logs), out=logs) * alike
+        centres = means / deviations
+        logs = _beside(_beside(centres, 1), -squared_norms(centres) / 2) @ points.T
+        ratios = np.exp(logs.clip(-30, 30, out=logs), out=logs)
+        if mixed:
+            ratios *= kinds[tried, None] == kinds
         totals = np.add.reduceat(ratios, firsts, 1)
-        ratios *= (weights[firsts] / weights.max() / (1 + totals)).astype(np.float32)[:, runs]
-        means = ratios @ values / ratios.sum(1, keepdims=True)
+        shares = (weights[firsts] / weights.max() / (1 + totals)).astype(np.float32)
+        sums = np.multiply(ratios, shares.repeat(counts, 1), out=ratios) @ values
+        means = sums[:, :-1] / sums[:, -1:]
     order = np.argsort(-np.log1p(totals).clip(0, _MOST_GAIN) @ weights[firsts], kind="stable")
     yield from _distinct(kinds[tried][order], means[order].astype(float))
+
+
+def _beside(rows: Floats, column: Floats | float) -> Floats:
+    wider = np.empty((len(rows), rows.shape[1] + 1), np.float32)
+    wider[:, :-1], wider[:, -1] = rows, column
+    return wider
 
 
 def _distinct(kinds: Ints, means: Floats) -> Iterator[Proposal]:

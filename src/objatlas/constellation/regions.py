@@ -70,7 +70,8 @@ class Scene:
 
     @property
     def is_grey(self) -> bool:
-        return bool(np.ptp(self.pixels, axis=2).mean() < 1)
+        channels = np.array(cv2.split(self.pixels))  # Reducing along a short last axis is slow.
+        return bool(np.ptp(channels, axis=0).mean() < 1)
 
     def mirrored(self) -> "Scene":
         return Scene(np.ascontiguousarray(self.pixels[:, ::-1]), self.design)

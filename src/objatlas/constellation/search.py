@@ -2,12 +2,13 @@
 
 Parts are decided in order. A branch is left once its score, plus the most that the undecided parts
 could add, falls below the scores still wanted. That bound never underestimates, so the result is
-that of a full enumeration.
+that of a full enumeration, unless the search is told to make haste.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64
 
 from objatlas.constellation.candidates import Candidates
 from objatlas.constellation.shape import Tables
@@ -22,6 +23,9 @@ class Effort(NamedTuple):
     keep: int = 16  # hypotheses of each picture
     margin: float = 5.0  # in nats below the best, beyond which none is wanted
     budget: int = 2_000_000  # hypotheses scored, after which a picture's best so far stand
+    # Nats that the bound gives up for each undecided part, for every 1,000 hypotheses scored. Easy
+    # pictures hardly notice, and hard ones are spared the branches that need everything to fit.
+    haste: float = 0.0
 
 
 class Found(NamedTuple):
@@ -46,115 +50,137 @@ def search(
     for each pattern: the set of present parts, as bits. Any two parts lie at least `apart` times
     their mean radius from each other.
     """
-    given = candidates.offsets, candidates.places, candidates.segments, merits, rarities
-    limits = float(apart), effort.keep, float(effort.margin), effort.budget
-    return Found(*_search(*given, *tables, priors, *limits))
+    pictures, parts, places = len(candidates), len(merits), candidates.places
+    found = Found(
+        np.full((pictures, effort.keep, parts), MISSING),
+        np.full((pictures, effort.keep), NEVER),
+        np.zeros(pictures, np.int64),
+    )
+    gains, offsets = merits + rarities, candidates.offsets
+    circles = np.column_stack([places, apart * np.exp(places[:, 2])])
+    given = offsets, circles, candidates.segments, merits, gains, _ranked(gains, offsets)
+    limits = float(effort.margin), effort.budget, effort.haste / 1000
+    _search(*given, *tables, priors, *limits, *found)
+    found.scores[found.scores < found.scores[:, :1] - effort.margin] = NEVER
+    return found
+
+
+def _ranked(gains: Floats, offsets: Ints) -> Ints:
+    """(parts, pictures, the most candidates): each picture's rows, best first, then padding."""
+    counts = np.diff(offsets)
+    real = np.arange(counts.max(initial=0)) < counts[:, None]
+    losses = np.full((len(gains), *real.shape), np.inf)
+    for own, gain in zip(losses, gains, strict=True):
+        own[real] = -gain
+    return losses.argsort() + offsets[:-1, None]
 
 
 @kernel
 def _search(
     offsets: Ints,
-    places: Floats,
+    circles: Floats,
     segments: Ints,
     merits: Floats,
-    rarities: Floats,
+    gains: Floats,
+    orders: Ints,
     means: Floats,
-    whiteners: Floats,
+    w: Floats,
     peaks: Floats,
     sizes: Floats,
     scaling: float,
     priors: Floats,
-    apart: float,
-    keep: int,
     margin: float,
     budget: int,
-) -> tuple[Ints, Floats, Ints]:
-    pictures, parts = len(offsets) - 1, len(merits)
-    hypotheses = np.full((pictures, keep, parts), MISSING)
-    scores, scored = np.full((pictures, keep), NEVER), np.zeros(pictures, np.int64)
-    chosen, cursors = np.full(parts, MISSING), np.zeros(parts + 1, np.int64)
-    totals, patterns = np.zeros(parts + 1), np.zeros(parts + 1, np.int64)
-    gaps, expected = np.zeros(3 * parts), np.zeros((parts, 3))
+    haste: float,
+    hypotheses: Ints,
+    scores: Floats,
+    scored: Ints,
+) -> None:
+    """Unsigned indices spare the inner loops a test for negative ones."""
+    parts = len(merits)
+    chosen, cursors = np.empty(parts, np.int64), np.empty(parts + 1, np.int64)
+    totals, patterns = np.empty(parts + 1), np.empty(parts + 1, np.int64)
+    gaps, pulls = np.empty(3 * parts), np.empty(3 * parts)
     bounds, bests = np.empty((parts + 1, len(priors))), np.empty(parts)
-    for picture in range(pictures):
-        start, count = offsets[picture], offsets[picture + 1] - offsets[picture]
+    for picture in range(len(scored)):
         kept, kept_scores = hypotheses[picture], scores[picture]
-        orders, gains = np.empty((parts, count), np.int64), np.empty((parts, count))
+        kept_scores[0], count = priors[0], offsets[picture + 1] - offsets[picture]
+        wanted, work, small, large = _wanted(kept_scores, margin), 0, -NEVER, NEVER
+        if not count:
+            continue
         for p in range(parts):
-            own = merits[p, start : start + count] + rarities[start : start + count]
-            order = np.argsort(-own)
-            orders[p], gains[p] = start + order, own[order]
-            bests[p] = gains[p, 0] if count else NEVER
-        kept_scores[0] = priors[0]
-        wanted, work = _wanted(kept_scores, margin), 0
+            bests[p] = gains[p, orders[p, picture, 0]]
+        for row in range(offsets[picture], offsets[picture + 1]):
+            small, large = min(small, circles[row, 2]), max(large, circles[row, 2] + 1e-3)
         for first in range(parts):
-            for landmark in orders[first]:
-                log_zoom = scaling * (sizes[first] - places[landmark, 2])
-                _fill_bounds(bounds, first, bests, 2 * log_zoom, peaks, priors)
-                totals[first + 1], patterns[first + 1] = merits[first, landmark], 1 << first
-                if totals[first + 1] + bounds[first + 1, 1 << first] <= wanted or work > budget:
+            # The bound is convex in the landmark's size, so a chord rules most out at a glance.
+            low = _bound(bounds, first, bests, 2 * scaling * (sizes[first] - large), peaks, priors)
+            high = _bound(bounds, first, bests, 2 * scaling * (sizes[first] - small), peaks, priors)
+            slope = (high - low) / (large - small)
+            for landmark in orders[first, picture, :count]:
+                x, y, size = circles[landmark, 0], circles[landmark, 1], circles[landmark, 2]
+                needed = wanted - merits[first, landmark] + haste * work * (parts - 1 - first)
+                if low + slope * (large - size) <= needed or work > budget:
                     continue
-                chosen[:first], chosen[first], gaps[: 3 * first + 3] = MISSING, landmark, 0
-                x, y, size = places[landmark, 0], places[landmark, 1], places[landmark, 2]
-                zoom, open_to, p = np.exp(log_zoom), segments[landmark, 1], first + 1
-                cursors[p], work = 0, work + 1
+                stretch, p = 2 * scaling * (sizes[first] - size), first + 1
+                if _bound(bounds, first, bests, stretch, peaks, priors) <= needed:
+                    continue
+                zoom, open_to = np.exp(stretch / 2), segments[landmark, 1]
+                totals[p], patterns[p], cursors[p] = merits[first, landmark], 1 << first, 0
+                chosen[:first], chosen[first], work = MISSING, landmark, work + 1
                 while p > first and work <= budget:
-                    pattern, total = patterns[p], totals[p]
+                    pattern, total, cursor = patterns[p], totals[p], cursors[p]
                     if p == parts:
                         _insert(kept, kept_scores, chosen, total + priors[pattern])
                         wanted, p = _wanted(kept_scores, margin), p - 1
                         continue
-                    fuller, row, descend = pattern | (1 << p), 3 * p, False
-                    w, mean = whiteners[fuller], means[fuller]
-                    if cursors[p] == 0:  # What the earlier parts' gaps make of this one's.
-                        for k in range(3):
-                            expected[p, k] = 0
-                            for j in range(3 * first + 3, row):
-                                expected[p, k] += w[row + k, j] * gaps[j]
-                    base, ahead = total + peaks[fuller] + 2 * log_zoom, bounds[p + 1, fuller]
-                    while cursors[p] < count and not descend:
-                        n, score = orders[p, cursors[p]], base + gains[p, cursors[p]]
-                        cursors[p] += 1
-                        if score + ahead <= wanted:  # The rest of the candidates are no better.
-                            cursors[p] = count
+                    f, part, descend = uint64(pattern | (1 << p)), uint64(p), False
+                    i, j, k = uint64(3 * p), uint64(3 * p + 1), uint64(3 * p + 2)
+                    if cursor == 0:  # What the earlier parts' gaps make of this one's.
+                        a = b = c = 0.0
+                        for e in range(uint64(3 * first + 3), i):
+                            a += w[f, i, e] * gaps[e]
+                            b += w[f, j, e] * gaps[e]
+                            c += w[f, k, e] * gaps[e]
+                        pulls[i], pulls[j], pulls[k] = a, b, c
+                    base, needed = (
+                        total + peaks[f] + stretch,
+                        wanted + haste * work * (parts - 1 - p),
+                    )
+                    least = needed - base - bounds[p + 1, f]
+                    while cursor < count and not descend:
+                        n = uint64(orders[part, picture, uint64(cursor)])
+                        gain, cursor = gains[part, n], cursor + 1
+                        if gain <= least:  # The rest of the candidates are no better.
+                            cursor = count
                         elif segments[n, 0] & open_to:
-                            work += 1
-                            dx = (places[n, 0] - x) * zoom - mean[row]
-                            dy = (places[n, 1] - y) * zoom - mean[row + 1]
-                            ds = places[n, 2] - size - mean[row + 2]
-                            a = expected[p, 0] + w[row, row] * dx
-                            b = expected[p, 1] + w[row + 1, row] * dx + w[row + 1, row + 1] * dy
-                            c = expected[p, 2] + w[row + 2, row] * dx + w[row + 2, row + 1] * dy
-                            c += w[row + 2, row + 2] * ds
-                            score -= (a * a + b * b + c * c) / 2
-                            if score + ahead > wanted:
-                                descend = True
-                                for earlier in range(first, p):
-                                    descend &= not _clash(places, chosen[earlier], n, apart)
-                                chosen[p], totals[p + 1], patterns[p + 1] = n, score, fuller
-                                gaps[row], gaps[row + 1], gaps[row + 2] = dx, dy, ds
-                    if not descend and cursors[p] == count:
-                        cursors[p] += 1
-                        descend = total + bounds[p + 1, pattern] > wanted
+                            dx = (circles[n, 0] - x) * zoom - means[f, i]
+                            dy = (circles[n, 1] - y) * zoom - means[f, j]
+                            ds = circles[n, 2] - size - means[f, k]
+                            a = pulls[i] + w[f, i, i] * dx
+                            b = pulls[j] + w[f, j, i] * dx + w[f, j, j] * dy
+                            c = pulls[k] + w[f, k, i] * dx + w[f, k, j] * dy + w[f, k, k] * ds
+                            gain, work = gain - (a * a + b * b + c * c) / 2, work + 1
+                            if gain > least:
+                                chosen[p], totals[p + 1], patterns[p + 1] = n, base + gain, f
+                                gaps[i], gaps[j], gaps[k] = dx, dy, ds
+                                descend = _has_room(circles, chosen, first, p)
+                    if not descend and cursor == count:
+                        descend, cursor = total + bounds[p + 1, pattern] > needed, cursor + 1
                         chosen[p], totals[p + 1], patterns[p + 1] = MISSING, total, pattern
-                        gaps[row : row + 3] = 0
-                    if descend:
-                        cursors[p + 1] = 0
+                        gaps[i] = gaps[j] = gaps[k] = 0
+                    cursors[p], cursors[p + 1] = cursor, 0
                     p += 1 if descend else -1
-        for k in range(keep):
-            if kept_scores[k] < kept_scores[0] - margin:
-                kept_scores[k] = NEVER
         scored[picture] = work
-    return hypotheses, scores, scored
 
 
 @kernel
-def _fill_bounds(
+def _bound(
     bounds: Floats, first: int, bests: Floats, stretch: float, peaks: Floats, priors: Floats
-) -> None:
-    """At [p, pattern], the most that parts from p on can add, for patterns that start at `first`.
+) -> float:
+    """The most that the parts after `first` add, were each one's best just where it is wanted.
 
-    It is as if each part's best candidate lay just where the shape wants it.
+    At [p, pattern], `bounds` gets that for the parts from p on.
     """
     parts = len(bests)
     for pattern in range(1 << first, 1 << parts, 2 << first):
@@ -164,14 +190,18 @@ def _fill_bounds(
             fuller = pattern | (1 << p)
             with_part = bests[p] + stretch + peaks[fuller] + bounds[p + 1, fuller]
             bounds[p, pattern] = max(bounds[p + 1, pattern], with_part)
+    return bounds[first + 1, 1 << first]
 
 
 @kernel
-def _clash(places: Floats, a: int, b: int, apart: float) -> bool:
-    if a == MISSING:
-        return False
-    gap = (places[a, 0] - places[b, 0]) ** 2 + (places[a, 1] - places[b, 1]) ** 2
-    return a == b or gap < apart * apart * np.exp(places[a, 2] + places[b, 2])
+def _has_room(circles: Floats, chosen: Ints, first: int, p: int) -> bool:
+    """Whether part p keeps clear of the earlier ones. A circle's last value is its reach."""
+    n, clear = chosen[p], True
+    for earlier in range(first, p):
+        m = chosen[earlier]
+        gap = (circles[m, 0] - circles[n, 0]) ** 2 + (circles[m, 1] - circles[n, 1]) ** 2
+        clear &= (m == MISSING) | (m != n) & (gap >= circles[m, 3] * circles[n, 3])
+    return clear
 
 
 @kernel
