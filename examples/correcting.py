@@ -4,8 +4,9 @@ import shutil
 
 import objatlas
 
-shutil.rmtree("corrected.atlas", ignore_errors=True)
-project = objatlas.open(shutil.copytree("objatlas-demo/pictures.atlas", "corrected.atlas"))
+copy = "objatlas-demo/corrected.atlas"
+shutil.rmtree(copy, ignore_errors=True)
+project = objatlas.open(shutil.copytree("objatlas-demo/pictures.atlas", copy))
 first, second = project.categories[:2]
 
 project.name(first, "first kind")
