@@ -67,6 +67,12 @@ def test_a_member_is_a_query_whatever_lies_in_the_working_folder(project, tmp_pa
     assert project.blobs(item) == its_blobs
 
 
+def test_a_tilde_is_the_home_folder(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    project.evaluate(project.source).save_picture("~/confusion.png")
+    assert (tmp_path / "confusion.png").exists()
+
+
 def test_a_row_of_vectors_goes_by_its_number(tmp_path):
     project = project_of_vectors(tmp_path, blobs([12, 12])[0])
     assert project.search(project.items[5], top=1)[0].path == "5"

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from objatlas.core.errors import ObjatlasError, UsageError
+from objatlas.core.paths import user_path
 from objatlas.metrics.clustering import Confusion, clustering_scores, confusion
 from objatlas.metrics.recognition import (
     hierarchy_score,
@@ -44,7 +45,10 @@ class Evaluation:
         if not self.confusion:
             raise ObjatlasError("no class was scored, so there is no confusion to draw")
         save_confusion(
-            self.confusion.counts, self.confusion.classes, self.confusion.categories, Path(path)
+            self.confusion.counts,
+            self.confusion.classes,
+            self.confusion.categories,
+            user_path(path),
         )
 
 
