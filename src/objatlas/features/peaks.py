@@ -19,7 +19,7 @@ def find_peaks(response: Floats, scale_measure: Floats, threshold: float, joint:
     """
     levels, height, width = response.shape
     found = np.empty((levels * (height // 2 + 1) * (width // 2 + 1), 5), np.float32)
-    is_top = np.zeros(width, np.bool_)
+    is_top = np.empty(width, np.bool_)
     count, least = 0, float32(threshold)
     for level in range(1, levels - 1):
         for y in range(_BORDER, height - _BORDER):

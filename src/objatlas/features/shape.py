@@ -24,13 +24,13 @@ def adapt_shapes(space: ScaleSpace, frames: Frames) -> Frames:
     affine = frames.affine.copy()
     window = gaussian_window(_SIDE, _WINDOW / _STEP)
     levels = space.levels_for(_BLUR * frames.radii)
-    settled = _adapt(space.pixels, levels, affine, np.outer(window, window).ravel())
+    settled = np.zeros(len(frames), bool)
+    _adapt(space.pixels, levels, affine, np.outer(window, window).ravel(), settled)
     return Frames(affine, frames.scores)[settled]
 
 
 @kernel
-def _adapt(pixels: Floats, levels: Ints, frames: Floats, weights: Floats) -> Mask:
-    settled = np.zeros(len(frames), np.bool_)
+def _adapt(pixels: Floats, levels: Ints, frames: Floats, weights: Floats, settled: Mask) -> None:
     room = patch_room(_SIDE)
     for n in range(len(frames)):
         frame = frames[n]
@@ -52,7 +52,6 @@ def _adapt(pixels: Floats, levels: Ints, frames: Floats, weights: Floats) -> Mas
             if mean - spread >= _ISOTROPIC * (mean + spread):
                 settled[n] = True
                 break
-    return settled
 
 
 @kernel

@@ -28,17 +28,23 @@ def describe(space: ScaleSpace, frames: Frames, *, root: bool = False) -> NDArra
     shares = (1 - np.abs(places - (np.arange(_CELLS)[:, None] - (_CELLS - 1) / 2))).clip(0)
     pooling = (shares * gaussian_window(_SIDE, _CELLS / 2 / _STEP)).astype(np.float32)
     levels = space.levels_for(_BLUR * frames.radii)
-    return _describe(space.pixels, levels, frames.affine, pooling, root)
+    descriptors = np.zeros((len(frames), DIMENSIONS), np.uint8)
+    _describe(space.pixels, levels, frames.affine, pooling, root, descriptors)
+    return descriptors
 
 
 @kernel
 def _describe(
-    pixels: Floats, levels: Ints, frames: Floats, pooling: Floats, root: bool
-) -> NDArray[np.uint8]:
+    pixels: Floats,
+    levels: Ints,
+    frames: Floats,
+    pooling: Floats,
+    root: bool,
+    descriptors: NDArray[np.uint8],
+) -> None:
     """Window and cell shares are both separable, so rows are pooled first and columns after."""
-    descriptors = np.zeros((len(frames), DIMENSIONS), np.uint8)
     room = patch_room(_SIDE)
-    sizes, angles = np.zeros_like(room[0]), np.zeros_like(room[0])
+    sizes, angles = np.empty((_SIDE, _SIDE), np.float32), np.empty((_SIDE, _SIDE), np.float32)
     planes = np.empty((_SIDE, _DIRECTIONS * _SIDE), np.float32)
     band = np.empty(_DIRECTIONS * _SIDE, np.float32)
     bins = np.empty(DIMENSIONS, np.float32)
@@ -65,7 +71,6 @@ def _describe(
                         total += pooling[across, j] * band[direction * _SIDE + j]
                     bins[(down * _CELLS + across) * _DIRECTIONS + direction] = total
         _normalise(bins, root, descriptors[n])
-    return descriptors
 
 
 @kernel

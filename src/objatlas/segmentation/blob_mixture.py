@@ -2,7 +2,7 @@
 
 A Gaussian's log density is linear in the products of (1, x) with itself, and the sums of those
 products are all that fitting one needs. So each half of a step of EM is one matrix product.
-A picture takes a hundred such steps, so what lies between the products is compiled, to free the GIL.
+A picture takes a hundred such steps, so the rest of each is compiled, to free the GIL.
 `np.dot` frees it too, where `@` would keep it for a small result.
 """
 

@@ -137,6 +137,7 @@ def _merge(graph: Graph, rule: Rule, merges: Ints, merge_costs: Floats) -> tuple
     fields, colours, pairs, borders, _ = graph
     work, own = np.empty(fields.shape[1:]), np.full((2, len(fields)), _NEVER)
     costs = np.empty(len(pairs))
+    keys = costs.view(np.int64)  # Costs sort as their bits do, and an integer minimum vectorises.
     due, due_count = np.arange(len(pairs)), len(pairs)
     pair_with = np.full(len(fields), -1)
     done, left = 0, len(pairs)
@@ -144,14 +145,15 @@ def _merge(graph: Graph, rule: Rule, merges: Ints, merge_costs: Floats) -> tuple
         for pair in due[:due_count]:
             pair_with[pairs[pair, 1]] = -1
             costs[pair] = _cost(graph, rule, pair, own, work)
-        best, least = 0, _NEVER
+        lowest, best = keys[0], np.uint64(0)
         for pair in range(left):
-            if costs[pair] < least:
-                best, least = pair, costs[pair]
-        if least == _NEVER:
+            lowest = min(lowest, keys[pair])
+        while keys[best] != lowest:
+            best += np.uint64(1)
+        if costs[best] == _NEVER:
             break
         kept, gone = pairs[best, 0], pairs[best, 1]
-        merges[done, 0], merges[done, 1], merge_costs[done] = kept, gone, least
+        merges[done, 0], merges[done, 1], merge_costs[done] = kept, gone, costs[best]
         done += 1
         for sums in (fields, colours):
             for i in range(sums.shape[1]):

@@ -40,9 +40,10 @@ def split(colours: Floats, blocks: Ints, side: int) -> Ints:
     A square stays whole if its variance is small and each quarter's mean is close to its own.
     """
     rows, cols = (-(-length // side) for length in blocks.shape)
-    channels = colours.reshape(-1, 3).T.astype(np.float64)
+    channels = colours.reshape(-1, 3).T.astype(np.float64, order="C")
     terms = [None, *channels, np.square(channels).sum(axis=0)]
-    moments = np.stack([np.bincount(blocks.ravel(), term, rows * cols) for term in terms])
+    owners = blocks.ravel().astype(np.intp)
+    moments = np.stack([np.bincount(owners, term, rows * cols) for term in terms])
     quarter_means = moments[1:4] / np.maximum(moments[0], 1)
     leaves = np.arange(rows * cols)
     for level in range(1, _LEVELS + 1):  # Upwards, so that the largest uniform square prevails.
