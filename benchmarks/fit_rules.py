@@ -1,4 +1,7 @@
-"""Fit the constants of categories/auto.py and categories/classifier.py, and print them."""
+"""Fit the constants of categories/auto.py and categories/classifier.py, and print them.
+
+The fit is loose: vectors that differ only in their rounding move some weights by a third.
+"""
 
 from dataclasses import dataclass
 

@@ -144,6 +144,8 @@ def test_predict_adds_nothing(source, discover, tmp_path):
     for item in items:
         kind = item.path.split("/")[0]
         assert item.outlier and item.unsure if kind == "gold" else item.category == category[kind]
+    [alone] = project.predict(new / items[-1].path, progress=False)
+    assert (alone.path, alone.category) == (items[-1].path.split("/")[1], items[-1].category)
     assert set(items) & set(project.items) == {i for i in project.items if "000" in i.path}
     assert {path: path.read_bytes() for path in project.path.rglob("*.*")} == stored
 

@@ -61,7 +61,7 @@ def predict(
     project
         A project folder.
     source
-        A folder of pictures; an .npy for a project made from one.
+        A picture or a folder of them; an .npy for a project made from one.
     format
         csv has one row per file found, and objects-csv one per object.
     to

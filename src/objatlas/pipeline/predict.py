@@ -22,7 +22,7 @@ from objatlas.pipeline.box_files import read_box_file
 from objatlas.pipeline.listing import Listing
 from objatlas.pipeline.marks import Marks
 from objatlas.pipeline.result import Result, stored_map
-from objatlas.pipeline.scan import scan
+from objatlas.pipeline.scan import scan_either
 from objatlas.pipeline.stored import Stored
 from objatlas.pipeline.strangers import Described, Strangers
 from objatlas.pipeline.vectors import is_vector_file, read_vectors, vector_entries
@@ -35,7 +35,7 @@ def predict(stored: Stored, source: Path, options: Predicting) -> tuple[Listing,
     """Content that the project holds gets the answer that it has there. The notes are on boxes."""
     result = stored.result
     if result.has_pictures == is_vector_file(source):
-        needs = "a folder of pictures" if result.has_pictures else "an .npy file of vectors"
+        needs = "pictures" if result.has_pictures else "an .npy file of vectors"
         raise ObjatlasError(f"this project can only predict for {needs}, not for {source}")
     if bool(options.boxes) != (result.object_source == "given"):
         made, remedy = ("without", "leave it out") if options.boxes else ("with", "give it too")
@@ -43,7 +43,7 @@ def predict(stored: Stored, source: Path, options: Predicting) -> tuple[Listing,
     if not len(result.table):
         raise ObjatlasError("this project has no categories to predict: all are empty")
     if result.has_pictures:
-        files, marks = scan(source), None
+        (source, files), marks = scan_either(source), None
         if options.boxes:
             paths = (file.path for file in files)
             marks = Marks.matched(read_box_file(options.boxes), source.resolve(), paths)

@@ -52,7 +52,7 @@ def scan(source: Path) -> list[Found]:
             if child.name.startswith("._"):
                 continue
             if not _is_folder(child):
-                found += examine(child, prefix + child.name)
+                found += _examine(child, prefix + child.name)
             elif not child.name.startswith(".") and child.name not in _SYSTEM_FOLDERS:
                 (pending.append if child.is_symlink() else pending.appendleft)(
                     f"{prefix}{child.name}/"
@@ -64,6 +64,13 @@ def scan(source: Path) -> list[Found]:
     return sorted(found)
 
 
+def scan_either(given: Path) -> tuple[Path, list[Found]]:
+    """A folder and its pictures, or one file and the folder that it is in."""
+    if given.is_dir() or not os.path.lexists(given):
+        return given, scan(given)
+    return given.parent, _examine(given, given.name) or [Found(given.name, reason="not a picture")]
+
+
 def _is_folder(child: os.DirEntry[str]) -> bool:
     """The listing itself says so, except of links."""
     try:
@@ -72,7 +79,7 @@ def _is_folder(child: os.DirEntry[str]) -> bool:
         return False
 
 
-def examine(child: os.DirEntry[str] | Path, path: str) -> list[Found]:
+def _examine(child: os.DirEntry[str] | Path, path: str) -> list[Found]:
     """The file if its name or its first bytes say that it is a picture, else nothing."""
     suffix = "." + child.name.rpartition(".")[2].lower()
     if suffix in formats.UNSUPPORTED_SUFFIXES:

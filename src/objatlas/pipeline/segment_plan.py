@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.paths import folded
-from objatlas.pipeline.scan import Found, examine, scan
+from objatlas.pipeline.scan import scan_either
 from objatlas.pipeline.segment_stamps import Stamp, digest, is_untouched, read_stamp
 from objatlas.store.files import PARTIAL_SUFFIX
 from objatlas.store.records import content_of, one_line
@@ -39,11 +39,8 @@ def list_sources(paths: Sequence[Path]) -> list[Source]:
     for given in paths:
         if not os.path.lexists(given):
             raise ObjatlasError(f"{one_line(given)} does not exist: check the path")
-        if given.is_dir():
-            folder, files = given, scan(given)
-        else:
-            folder, files = given.parent, examine(given, given.name)
-        for name, _, reason in files or [Found(given.name, reason="not a picture")]:
+        folder, files = scan_either(given)
+        for name, _, reason in files:
             path = folder / name
             if not _is_result(path):
                 real = path.parent.resolve() / path.name

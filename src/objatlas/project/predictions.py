@@ -26,7 +26,7 @@ class Predictions(Contents):
         model: PathLike | None = None,
         **options: Any,
     ) -> list[Item]:
-        """Categories for a folder of new pictures, or an .npy, without adding them.
+        """Categories for a new picture, a folder of them or an .npy, without adding them.
 
         `to` also writes them as CSV. `model` is needed only if its folder has moved. `options` are
         device, workers, max_pixels and progress; and boxes and min_score, if the project had boxes.
