@@ -126,16 +126,6 @@ def test_the_bound_saves_most_of_the_work_and_the_budget_holds():
     assert model.read(evidence, Effort(budget=100)).found.scored[0] < 140
 
 
-def test_haste_saves_work_and_loses_no_more_than_it_gives_up():
-    rng = np.random.default_rng(0)
-    pictures = Candidates.joined([random_picture(rng, 30) for _ in range(20)])
-    model, evidence = random_model(rng, 6, "scale"), clutter().weigh(pictures)
-    exact, hasty = (model.read(evidence, Effort(haste=haste)).found for haste in (0, 2))
-    assert hasty.scored.sum() < 0.8 * exact.scored.sum()
-    lost = exact.scores[:, 0] - hasty.scores[:, 0]
-    assert (lost > -1e-9).all() and (lost <= 5 * 2 * hasty.scored / 1000).all()
-
-
 @pytest.mark.parametrize("invariance", SHAPES)
 @pytest.mark.parametrize(
     ("members", "joint", "modes"), [(1, False, 1), (1, True, 2), (2, False, 2)]

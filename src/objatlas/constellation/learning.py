@@ -9,7 +9,7 @@ import numpy as np
 from objatlas.constellation.clutter import Clutter, Evidence
 from objatlas.constellation.detector import Detector, candidates_of
 from objatlas.constellation.growth import Grower
-from objatlas.constellation.mixture import LEARNING, SCORING, Map, fit_one
+from objatlas.constellation.mixture import LEARNING, Map, fit_one
 from objatlas.constellation.model import Constellation
 from objatlas.constellation.projection import Projection
 from objatlas.constellation.regions import NO_TEMPLATES, Scene
@@ -72,7 +72,7 @@ def learn(
 
 
 def _scores(model: Constellation, *sets: Evidence) -> list[Floats]:
-    return [model.read(evidence.of_kinds(model.kinds), SCORING).scores for evidence in sets]
+    return [model.read(evidence.of_kinds(model.kinds), LEARNING).scores for evidence in sets]
 
 
 def _from_each_start(

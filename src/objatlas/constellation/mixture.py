@@ -13,9 +13,8 @@ from objatlas.core.types import Floats
 from objatlas.numeric.em import Fit, fit_em
 
 Map = Callable[..., Iterator]  # `map`, or an executor's
-SCORING = Effort(keep=8, margin=4.0, budget=100_000)
-LEARNING = SCORING._replace(haste=0.25)
-GLANCING = Effort(keep=2, margin=2.0, budget=30_000, haste=0.25)  # while parts are being chosen
+LEARNING = Effort(keep=8, margin=4.0, budget=100_000)
+GLANCING = Effort(keep=2, margin=2.0, budget=30_000)  # while parts are still being chosen
 _TOLERANCE = 0.03  # in nats for each picture
 
 

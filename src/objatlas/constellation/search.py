@@ -2,7 +2,7 @@
 
 Parts are decided in order. A branch is left once its score, plus the most that the undecided parts
 could add, falls below the scores still wanted. That bound never underestimates, so the result is
-that of a full enumeration, unless the search is told to make haste.
+that of a full enumeration.
 """
 
 from typing import NamedTuple
@@ -23,9 +23,6 @@ class Effort(NamedTuple):
     keep: int = 16  # hypotheses of each picture
     margin: float = 5.0  # in nats below the best, beyond which none is wanted
     budget: int = 2_000_000  # hypotheses scored, after which a picture's best so far stand
-    # Nats that the bound gives up for each undecided part, for every 1,000 hypotheses scored. Easy
-    # pictures hardly notice, and hard ones are spared the branches that need everything to fit.
-    haste: float = 0.0
 
 
 class Found(NamedTuple):
@@ -59,8 +56,7 @@ def search(
     gains, offsets = merits + rarities, candidates.offsets
     circles = np.column_stack([places, apart * np.exp(places[:, 2])])
     given = offsets, circles, candidates.segments, merits, gains, _ranked(gains, offsets)
-    limits = float(effort.margin), effort.budget, effort.haste / 1000
-    _search(*given, *tables, priors, *limits, *found)
+    _search(*given, *tables, priors, float(effort.margin), effort.budget, *found)
     found.scores[found.scores < found.scores[:, :1] - effort.margin] = NEVER
     return found
 
@@ -91,7 +87,6 @@ def _search(
     priors: Floats,
     margin: float,
     budget: int,
-    haste: float,
     hypotheses: Ints,
     scores: Floats,
     scored: Ints,
@@ -119,7 +114,7 @@ def _search(
             slope = (high - low) / (large - small)
             for landmark in orders[first, picture, :count]:
                 x, y, size = circles[landmark, 0], circles[landmark, 1], circles[landmark, 2]
-                needed = wanted - merits[first, landmark] + haste * work * (parts - 1 - first)
+                needed = wanted - merits[first, landmark]
                 if low + slope * (large - size) <= needed or work > budget:
                     continue
                 stretch, p = 2 * scaling * (sizes[first] - size), first + 1
@@ -143,11 +138,8 @@ def _search(
                             b += w[f, j, e] * gaps[e]
                             c += w[f, k, e] * gaps[e]
                         pulls[i], pulls[j], pulls[k] = a, b, c
-                    base, needed = (
-                        total + peaks[f] + stretch,
-                        wanted + haste * work * (parts - 1 - p),
-                    )
-                    least = needed - base - bounds[p + 1, f]
+                    base = total + peaks[f] + stretch
+                    least = wanted - base - bounds[p + 1, f]
                     while cursor < count and not descend:
                         n = uint64(orders[part, picture, uint64(cursor)])
                         gain, cursor = gains[part, n], cursor + 1
@@ -166,7 +158,7 @@ def _search(
                                 gaps[i], gaps[j], gaps[k] = dx, dy, ds
                                 descend = _has_room(circles, chosen, first, p)
                     if not descend and cursor == count:
-                        descend, cursor = total + bounds[p + 1, pattern] > needed, cursor + 1
+                        descend, cursor = total + bounds[p + 1, pattern] > wanted, cursor + 1
                         chosen[p], totals[p + 1], patterns[p + 1] = MISSING, total, pattern
                         gaps[i] = gaps[j] = gaps[k] = 0
                     cursors[p], cursors[p + 1] = cursor, 0

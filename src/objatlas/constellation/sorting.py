@@ -12,7 +12,7 @@ from objatlas.constellation.clutter import Clutter
 from objatlas.constellation.detector import Sighted, candidates_of, sighted
 from objatlas.constellation.founding import TEMPERATURE, Founder
 from objatlas.constellation.gist import departures
-from objatlas.constellation.mixture import SCORING, Map, Mixture
+from objatlas.constellation.mixture import LEARNING, Map, Mixture
 from objatlas.constellation.projection import Projection
 from objatlas.constellation.regions import Regions
 from objatlas.core.constellating import Design
@@ -51,7 +51,7 @@ class Sorter:
         """A picture's result does not depend on the others."""
         evidence = self.clutter.weigh(candidates := _candidates(pictures, self.projection))
         members = self.mixture.members
-        readings = [member.read(evidence, SCORING) for member in members]
+        readings = [member.read(evidence, LEARNING) for member in members]
         terms = self.mixture.weigh(readings)
         beliefs = np.sqrt(softmax(terms / TEMPERATURE, 0)).T
         gists = unit_rows(self.gist.looks(departures(candidates, self.clutter.looks)))
