@@ -3,6 +3,7 @@ import json
 import signal
 import socket
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -12,6 +13,9 @@ from PIL import Image
 
 import objatlas
 from objatlas.atlas import server
+from objatlas.atlas.session import Session
+from objatlas.core.bulk import in_bulk
+from objatlas.core.options import Running
 
 
 @pytest.fixture
@@ -65,6 +69,19 @@ def test_a_small_jpeg_is_its_own_preview_unless_it_is_turned_or_changed(source, 
     assert (turned.size, changed.size) == ((300, 400), (128, 96))  # The last is its thumbnail.
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_preview_holds_no_stray_bytes_and_raises_no_warning(source, discover):
+    kinds = {"plain": {}, "progressive": {"progressive": True}, "tags": {"exif": b"Exif\0\0II*\0"}}
+    for name, settings in kinds.items():
+        picture("red", 90).resize((400, 300)).save(packed := io.BytesIO(), "JPEG", **settings)
+        data = packed.getvalue()
+        (source / f"{name}.jpg").write_bytes(data[:-2] + b"SecretPlace 60N 24E" + data[-2:])
+    with (project := discover(source)).serve(0) as atlas:
+        for name in kinds:
+            preview = get(atlas, f"previews/{project._result.contents[f'{name}.jpg'].hex()}.jpg")
+            assert b"Secret" not in preview and Image.open(io.BytesIO(preview)).size == (400, 300)
+
+
 def test_edits_from_the_page_python_and_discover_all_meet(project, atlas, source, discover):
     members = get(atlas, "lists/category-0-typical/0.json")["members"][:3]
     move = {"op": "move", "members": [member["id"] for member in members], "name": "<b>new</b>"}
@@ -78,6 +95,17 @@ def test_edits_from_the_page_python_and_discover_all_meet(project, atlas, source
     overview = get(atlas, "overview.json")
     assert (overview["counts"]["members"], overview["undo"][:4]) == (81, "Name")
     assert ask(atlas, "api/edits", {"op": "undo"})[1]["overview"]["undo"].startswith("Move 3")
+
+
+def test_a_replaced_board_is_freed_without_a_search_for_cycles(project, source, discover):
+    session = Session(project.path, None, Running())
+    with session.views() as views:
+        board = weakref.ref(views.board)
+    del views
+    with in_bulk():
+        discover(source)
+        session.json("overview.json")
+        assert board() is None
 
 
 def test_search_by_a_member_a_box_and_an_upload(atlas, monkeypatch):

@@ -2,16 +2,16 @@
 
 import io
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from objatlas.core.errors import NotFoundError, UnreadableImageError
 from objatlas.core.types import Ints
-from objatlas.export.stripping import JPEG_START, plain_copy
+from objatlas.export.stripping import JPEG_START, ends_with_its_pixels, plain_copy
 from objatlas.figures.style import BACKGROUND
-from objatlas.imaging.reader import View, unpack_thumbnail
+from objatlas.imaging.reader import View, decoder_settings, unpack_thumbnail
 from objatlas.review.board import Board
 from objatlas.store.records import content_of_bytes
 
@@ -24,7 +24,8 @@ _LEAN_BYTES_PER_PIXEL = 0.4  # A preview would be little smaller.
 class Images:
     def __init__(self, board: Board) -> None:
         self._board, self._stored = board, board.stored
-        self._block = lru_cache(64)(self._draw_block)
+        # A method here would make a cycle, which would keep a replaced board in memory.
+        self._block = lru_cache(64)(partial(_draw_block, board))
 
     def thumbnail(self, row: int) -> bytes:
         return self._stored.thumbnail(self._board.row(row).key)
@@ -41,11 +42,12 @@ class Images:
         (width, height), file = self._stored.size(path), self._stored.source / path
         if width * height > _PREVIEW.size**2 or max(width, height) > _PREVIEW_SIDE:
             return None
-        with suppress(OSError, UnreadableImageError):
+        with suppress(OSError, UnreadableImageError), decoder_settings():
             if file.is_file() and file.stat().st_size <= _LEAN_BYTES_PER_PIXEL * width * height:
                 data, content = file.read_bytes(), self._board.result.contents[path]
                 if data.startswith(JPEG_START) and content_of_bytes(data) == content:
-                    return plain_copy(io.BytesIO(data))
+                    plain = plain_copy(io.BytesIO(data))
+                    return plain if plain and ends_with_its_pixels(plain) else None
         return None
 
     def mask(self, row: int) -> bytes:
@@ -59,18 +61,19 @@ class Images:
         own = faces[down * BLOCK :, across * BLOCK :][:BLOCK, :BLOCK]
         return self._block(tuple(map(tuple, own.tolist())))
 
-    def _draw_block(self, rows: tuple[tuple[int, ...], ...]) -> bytes:
-        """Keyed by its faces, so that an edit leaves most blocks as they were."""
-        if not (faces := np.array(rows, int)).size:
-            raise NotFoundError("that block is off the map")
-        image = Image.new("RGB", (TILE * faces.shape[1], TILE * faces.shape[0]), BACKGROUND)
-        for (row, col), face in np.ndenumerate(faces):
-            if face >= 0:
-                thumbnail = unpack_thumbnail(self.thumbnail(face))
-                thumbnail.draft("RGB", (TILE, TILE))
-                tile = ImageOps.fit(thumbnail, (TILE, TILE), Image.Resampling.BILINEAR)
-                image.paste(tile, (col * TILE, row * TILE))
-        return _encoded(image, "JPEG", quality=80)
+
+def _draw_block(board: Board, rows: tuple[tuple[int, ...], ...]) -> bytes:
+    """Keyed by its faces, so that an edit leaves most blocks as they were."""
+    if not (faces := np.array(rows, int)).size:
+        raise NotFoundError("that block is off the map")
+    image = Image.new("RGB", (TILE * faces.shape[1], TILE * faces.shape[0]), BACKGROUND)
+    for (row, col), face in np.ndenumerate(faces):
+        if face >= 0:
+            thumbnail = unpack_thumbnail(board.stored.thumbnail(board.row(face).key))
+            thumbnail.draft("RGB", (TILE, TILE))
+            tile = ImageOps.fit(thumbnail, (TILE, TILE), Image.Resampling.BILINEAR)
+            image.paste(tile, (col * TILE, row * TILE))
+    return _encoded(image, "JPEG", quality=80)
 
 
 def _encoded(image: Image.Image, format: str, **settings: int) -> bytes:

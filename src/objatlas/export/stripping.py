@@ -1,8 +1,11 @@
 """A JPEG's or PNG's compressed pixels, without anything else that the file held."""
 
+import io
 import re
 import zlib
 from typing import BinaryIO
+
+from PIL import Image
 
 from objatlas.imaging.reader import needs_no_conversion
 
@@ -26,6 +29,22 @@ def plain_copy(file: BinaryIO) -> bytes | None:
         return None
     file.seek(0)
     return stripped(file.read())
+
+
+def ends_with_its_pixels(jpeg: bytes) -> bool:
+    """Whether a stripped JPEG is sure to have no stray bytes before its end marker.
+
+    Only decoding finds where a scan really ends: without its last byte, it must break off.
+    """
+    if jpeg.count(bytes([0xFF, _SCAN])) != 1:  # Any of them could be followed by some.
+        return False
+    image = Image.open(io.BytesIO(jpeg[:-3]), formats=["JPEG"])
+    image.draft("L", (1, 1))
+    try:
+        image.load()
+    except OSError:
+        return True
+    return False
 
 
 def stripped(data: bytes) -> bytes | None:
