@@ -13,10 +13,12 @@ from makers import (
     save_random_model,
     write_pictures,
 )
+from PIL import ImageFile
 from scipy.stats import binomtest
 
 import objatlas
 from objatlas import ObjatlasError
+from objatlas.pipeline import pictures
 from objatlas.review.audit import Audit
 from objatlas.review.board import Board
 
@@ -161,6 +163,21 @@ def boxed(source, discover, tmp_path):
 
 def boxes_on(project, path):
     return [(one.box, one.name, one.label_source) for one in project.objects if one.path == path]
+
+
+def test_sheets_of_drawn_boxes_leave_pillows_settings_as_they_were(boxed, monkeypatch):
+    (project := boxed()).draw_box("blue/blue000.png", (42, 30, 60, 46), "corner")
+    draw_sheet, between_boxes = pictures.draw_sheet, set()
+
+    def watched(*arguments):
+        between_boxes.add(ImageFile.LOAD_TRUNCATED_IMAGES)
+        return draw_sheet(*arguments)
+
+    monkeypatch.setattr(pictures, "draw_sheet", watched)
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    pictures.redraw(project.path)
+    # They are held around all the threads, so that none can put them back under another.
+    assert between_boxes == {False} and ImageFile.LOAD_TRUNCATED_IMAGES
 
 
 def test_drawn_changed_and_deleted_boxes_survive_new_detections(boxed):

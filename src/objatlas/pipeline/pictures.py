@@ -12,7 +12,7 @@ from objatlas.core.threads import thread_pool
 from objatlas.figures.boxes import draw_boxes
 from objatlas.figures.mosaic import Cell, draw_mosaic
 from objatlas.figures.sheet import COLUMNS, draw_sheet
-from objatlas.imaging.reader import unpack_thumbnail
+from objatlas.imaging.reader import decoder_settings, unpack_thumbnail
 from objatlas.pipeline.items import Member, Object
 from objatlas.pipeline.listing import UNSURE_SCORE_BELOW
 from objatlas.pipeline.result import Category, Result
@@ -95,7 +95,8 @@ def draw_pictures(
     if result.object_source:
         drawings[sheets / _BOXES_NAME] = lambda: _boxes_sheet(result, stored.pictures)
     missing = [path for path in drawings if not path.exists()]
-    with thread_pool(_DRAWN_AT_ONCE) as pool:
+    # Drawn boxes are cut from their files, and threads would put back each other's settings.
+    with decoder_settings(), thread_pool(_DRAWN_AT_ONCE) as pool:
         list(pool.map(lambda path: _save(drawings[path](), path), missing))
     with catalogue.transaction():
         catalogue.set(drawn=True)
