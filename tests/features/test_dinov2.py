@@ -38,7 +38,9 @@ def by_transformers(model, images):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("size", [56, 98, 140])
 @pytest.mark.parametrize(
-    "settings", [{}, {"registers": 0}, {"use_swiglu_ffn": True, "qkv_bias": False}], ids=str
+    "settings",
+    [{}, {"registers": 0, "layer_norm_eps": 0.0}, {"use_swiglu_ffn": True, "qkv_bias": False}],
+    ids=str,
 )
 def test_forward_pass_equals_transformers(tmp_path, settings, size, device):
     images = pixels(3, size)

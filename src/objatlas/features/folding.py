@@ -69,7 +69,8 @@ class FoldedModel:
             weights = {
                 k.removeprefix(prefix): v.float() for k, v in load_file(files.weights).items()
             }
-            self.heads, self.epsilon = config["num_attention_heads"], config["layer_norm_eps"]
+            self.heads = config["num_attention_heads"]
+            self.epsilon = config["layer_norm_eps"] or 1e-12  # To a layer, 0 means no norm.
             self.gated = config.get("use_swiglu_ffn", False)
             self._load_embeddings(weights)
             self.blocks = [self._load_block(weights, i) for i in range(config["num_hidden_layers"])]
