@@ -8,8 +8,8 @@ from contextlib import contextmanager
 @contextmanager
 def in_bulk() -> Iterator[None]:
     """Pause the search for cycles, which would go through the growing records again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled := gc.isenabled():  # Else another thread's pause could end just before this.
+        gc.disable()
     try:
         yield
     finally:
