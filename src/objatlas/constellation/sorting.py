@@ -57,7 +57,8 @@ class Sorter:
         gists = unit_rows(self.gist.looks(departures(candidates, self.clutter.looks)))
         gists = np.pad(gists, [(0, 0), (0, GIST_DIMENSIONS - gists.shape[1])])
         vectors = unit_rows(np.hstack([_CLASS_WEIGHT * beliefs, _GIST_WEIGHT * gists]))
-        places = [m.places(evidence, r) for m, r in zip(members, readings, strict=True)]
+        winners = terms.argmax(0)
+        places = {k: members[k].places(evidence, readings[k]) for k in set(winners)}
         scored = np.sum([reading.found.scored for reading in readings], 0)
         return [
             Sorted(
@@ -65,7 +66,7 @@ class Sorter:
                 vectors[i].astype(np.float32),
                 int(scored[i]),
             )
-            for i, k in enumerate(terms.argmax(0))
+            for i, k in enumerate(winners)
         ]
 
 

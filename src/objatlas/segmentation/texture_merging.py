@@ -69,9 +69,10 @@ def _merge_costs(model: TextureModel) -> Floats:
     sizes = model.sizes * scale
     weights = np.outer(sizes, sizes) / np.add.outer(sizes, sizes)
     # The second term lets regions of one texture merge though they never touch.
-    lengths = _across_borders(model, 1)[0] * np.sqrt(scale) + 2 * np.sqrt(weights)
+    lengths = _by_pair(model, _crossings(model.labels, 1)) * np.sqrt(scale) + 2 * np.sqrt(weights)
     # Uneven light makes the means differ, but leaves no step at the border.
-    pairs, steps = _across_borders(model, _STRIDE)
+    cells = _crossings(model.labels, _STRIDE)
+    pairs, steps = _by_pair(model, cells), _by_pair(model, cells, _steps(model, cells))
     contrasts = ((steps + _PRIOR_PAIRS * model.distances()) / (pairs + _PRIOR_PAIRS)).clip(1e-3)
     solidity = _solidity(model)
     costs = weights * contrasts / lengths * np.minimum.outer(solidity, solidity)
@@ -94,23 +95,24 @@ def _solidity(model: TextureModel) -> Floats:
     return (inside / model.sizes / _SOLID).clip(0.01, 1)
 
 
-def _across_borders(model: TextureModel, stride: int) -> tuple[Ints, Floats]:
-    """For each two regions: how many pairs of cells, `stride` apart, lie one in each; and the sum
-    of their differences in the discriminant between the two."""
-    count = len(model.sizes)
-    pairs, steps = np.zeros((count, count), int), np.zeros((count, count))
-    labels, scores, width = model.labels, model.scores.ravel(), model.labels.shape[1]
-    for down, across in (stride, 0), (0, stride):
-        ahead, differs = labels[down:, across:], np.zeros(labels.shape, bool)
-        behind = np.s_[: ahead.shape[0], : ahead.shape[1]]
-        differs[behind] = ahead != labels[behind]
-        near = np.flatnonzero(differs)
-        far = near + down * width + across
-        here, there, near, far = labels.take(near), labels.take(far), near * count, far * count
-        step = (
-            scores[near + here] - scores[near + there] - (scores[far + here] - scores[far + there])
-        )
-        pair = here * count + there
-        pairs += np.bincount(pair, minlength=count**2).reshape(count, count)
-        steps += np.bincount(pair, step, count**2).reshape(count, count)
-    return pairs + pairs.T, steps + steps.T
+def _crossings(labels: Ints, stride: int) -> Ints:
+    """(2, n) flat places of the cells that lie `stride` apart, down or across, in two regions."""
+    differs = np.zeros((2, *labels.shape), bool)
+    np.not_equal(labels[stride:], labels[:-stride], out=differs[0, :-stride])
+    np.not_equal(labels[:, stride:], labels[:, :-stride], out=differs[1, :, :-stride])
+    across, near = np.divmod(np.flatnonzero(differs), labels.size)
+    return np.array([near, near + np.where(across, stride, stride * labels.shape[1])])
+
+
+def _by_pair(model: TextureModel, cells: Ints, values: Floats | None = None) -> Floats:
+    """For each two regions, the number of those pairs of cells, or the sum of their `values`."""
+    count, (here, there) = len(model.sizes), model.labels.take(cells)
+    sums = np.bincount(here * count + there, values, count**2).reshape(count, count)
+    return np.add(sums, sums.T, dtype=float)
+
+
+def _steps(model: TextureModel, cells: Ints) -> Floats:
+    """For each pair of cells, their difference in the discriminant between their two regions."""
+    scores = model.scores.take(len(model.sizes) * cells[:, None] + model.labels.take(cells))
+    near, far = scores[:, 0] - scores[:, 1]
+    return near - far
