@@ -56,12 +56,6 @@ def gains_from_int8(device: torch.device) -> bool:
     return runs_int8(device) and bool(_CPU.get("avx2")) and not tiles
 
 
-def keep_freed_memory() -> None:
-    """glibc hands freed memory back to the system, to be faulted in again for the next batch,
-    unless it has seen a larger block freed. This one is never touched, and so costs nothing."""
-    torch.empty(16 << 20, dtype=torch.uint8)
-
-
 def is_out_of_memory(error: BaseException) -> bool:
     """Only torch's own CUDA allocator has a class for it; the driver, cuBLAS and MPS have words."""
     return isinstance(error, torch.OutOfMemoryError) or (

@@ -16,12 +16,12 @@ from objatlas.core.devices import (
     fastest_precision,
     gains_from_int8,
     is_out_of_memory,
-    keep_freed_memory,
     runs_int8,
 )
 from objatlas.core.errors import UsageError
 from objatlas.core.quantised import TrialAffine
 from objatlas.core.row_kernels import softmax_rows
+from objatlas.core.threads import keep_freed_memory
 from objatlas.core.types import Floats, Pixels, Survey
 from objatlas.features.dead_leaves import dead_leaves
 from objatlas.features.folding import Block, FoldedModel, width_of

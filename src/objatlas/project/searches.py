@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.options import Running
 from objatlas.core.paths import PathLike, user_path
-from objatlas.pipeline.listing import Item, Member, Object
+from objatlas.pipeline.items import Item, Member, Object
 from objatlas.pipeline.stored import Stored
 from objatlas.project.arguments import model_name
 from objatlas.project.contents import Contents
