@@ -18,6 +18,7 @@ CONNECT_SECONDS = 5.0
 STARTING_SECONDS, REPLACING_SECONDS = 15.0, 120.0
 _TASKS_PER_WORKER = 2  # One runs while the other travels.
 _WATCH_SECONDS = 1.0
+_SENDING_LOG = logging.getLogger("distributed.batched")
 _RESUME = "then run the same command again, which carries on from here"
 
 
@@ -51,6 +52,9 @@ class Link:
                 f"cannot reach a Dask scheduler at {address} ({str(error) or 'no answer'}): check "
                 "the address, and that dask scheduler runs there"
             ) from error
+        # Sending to a scheduler that has just died logs a traceback, as mere information.
+        self._only_problems = lambda record: record.levelno > logging.INFO
+        _SENDING_LOG.addFilter(self._only_problems)
         self._executor: Executor = self._client.get_executor(pure=False)
         try:
             self.workers = self._await_workers()
@@ -68,6 +72,7 @@ class Link:
             self._client.close()
         finally:
             log.disabled = was_disabled
+            _SENDING_LOG.removeFilter(self._only_problems)
 
     def _lost(self) -> ObjatlasError:
         return ObjatlasError(f"lost the scheduler at {self.address}: start it again, {_RESUME}")
