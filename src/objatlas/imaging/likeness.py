@@ -32,7 +32,7 @@ class Sketch:
 
     @classmethod
     def of(cls, thumbnail: Image.Image) -> Self:
-        grey = thumbnail.convert("L")
+        grey = thumbnail.convert("L").convert("F")
         hues = np.asarray(thumbnail.resize((2, 2), Image.Resampling.BOX).convert("YCbCr"), float)
         fine, coarse = (_sample(grey, side, _NO_TRIM) for side in (_SIDE, _COARSE_SIDE))
         return cls(grey, fine, coarse, hues[..., 1:])
@@ -61,7 +61,7 @@ def _sample(grey: Image.Image, side: int, trims: Floats) -> Floats:
     """A small square of what is left after the positive trims: left, top, right and bottom."""
     left, top, right, bottom = (trims.clip(0) * (2 * grey.size)).tolist()
     box = left, top, grey.width - right, grey.height - bottom
-    return np.asarray(grey.convert("F").resize((side, side), Image.Resampling.BILINEAR, box))
+    return np.asarray(grey.resize((side, side), Image.Resampling.BILINEAR, box))
 
 
 def _aligning_step(a: Floats, b: Floats) -> Floats:
