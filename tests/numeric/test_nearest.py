@@ -28,6 +28,16 @@ def test_agrees_with_scipy_even_far_from_the_origin(n, m, d, k, offset):
     np.testing.assert_allclose(distances, np.take_along_axis(exact, indices, 1), atol=1e-4)
 
 
+@pytest.mark.parametrize(("m", "k"), [(300, 2), (1500, 10), (4099, 3)])
+def test_many_centres_agree_with_scipy_even_if_they_repeat(m, k):
+    rng = np.random.default_rng(m)
+    centres = np.float32(rng.integers(0, 9, (m, 3)))
+    x = np.float32(np.vstack([centres[-20:], rng.uniform(0, 8, (40, 3))]))
+    indices, distances = nearest(x, centres, k)
+    np.testing.assert_allclose(distances, np.sort(cdist(x, centres) ** 2)[:, :k], atol=1e-4)
+    assert all(len(set(row)) == k for row in indices.tolist())
+
+
 def test_many_blocks_give_one_answer_whatever_the_threads():
     x = np.random.default_rng(0).normal(size=(3000, 8))
     before = torch.get_num_threads()

@@ -27,6 +27,11 @@ def test_ward_with_few_candidates_stays_close():
     assert len(clusters(ward_merges(x)) & clusters(linkage(x, "ward")[:, :2])) > 0.95 * 599
 
 
+def test_ward_through_cells_stays_close():
+    x = np.random.default_rng(0).normal(size=(4000, 4))
+    assert len(clusters(ward_merges(x, most_exact=300)) & clusters(ward_merges(x))) > 0.99 * 3999
+
+
 def test_ward_counts_a_weight_as_copies():
     x = np.array([[0.0], [1], [2.2]])
     assert set(ward_merges(x)[0]) == {0, 1}

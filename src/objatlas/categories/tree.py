@@ -13,7 +13,7 @@ from objatlas.numeric.groups import group_means, group_members
 from objatlas.numeric.nearest import Device, winners
 from objatlas.numeric.ward import ward_merges
 
-_LEAF_OVERLAP = 4
+_LEAF_OVERLAP, _MOST_EXACT_LEAVES = 4, 6000
 
 _Parts = Ints | tuple["_Parts", "_Parts"]  # rows, or their two halves
 
@@ -73,7 +73,8 @@ def agglomerate(smoothed: Floats, device: Device) -> Tree:
     closest = within_cells(smoothed, founders, 1, device, _LEAF_OVERLAP)[0][:, 0]
     _, leaves, sizes = np.unique(closest, return_inverse=True, return_counts=True)
     centres = group_means(smoothed, leaves)
-    return Tree.over(leaves, ward_merges(centres, sizes.astype(float), device=device))
+    merges = ward_merges(centres, sizes.astype(float), device=device, most_exact=_MOST_EXACT_LEAVES)
+    return Tree.over(leaves, merges)
 
 
 def grow_around(

@@ -28,9 +28,12 @@ def near(
     return within_cells(x, targets, k, device, overlap)
 
 
-def near_neighbours(x: Floats, k: int, device: Device = "cpu") -> tuple[Ints, Floats]:
+def near_neighbours(
+    x: Floats, k: int, device: Device = "cpu", most_exact: int | None = None
+) -> tuple[Ints, Floats]:
     """Like `near`, among the other rows of x itself. k is capped at their number."""
-    return without_self(*near(x, x, min(k + 1, len(x)), device))
+    search = within_cells if most_exact and len(x) > most_exact else near
+    return without_self(*search(x, x, min(k + 1, len(x)), device))
 
 
 def within_cells(

@@ -107,10 +107,26 @@ def nearest_indices(x: torch.Tensor, centres: torch.Tensor, k: int = 1) -> torch
         elif k == 1:  # Of equals it takes the first, which topk does not promise.
             found[block] = scores.argmax(1, keepdim=True)
         else:
-            found[block] = scores.topk(k).indices
+            found[block] = _highest(scores, k)
 
     by_blocks(x, cost, rank)
     return found
+
+
+def _highest(scores: torch.Tensor, k: int) -> torch.Tensor:
+    """Each row's k highest columns. On a CPU, maxima are far quicker than topk, so the columns are
+    dealt into piles, and only the k piles with the highest maxima are searched."""
+    count, width = scores.shape
+    depth = int(math.sqrt(width / k) / 3)
+    if depth < 4 or not scores.is_cpu:
+        return scores.topk(k).indices
+    piles = width // depth
+    tops = scores[:, : piles * depth].view(count, depth, piles).amax(1)
+    chosen = tops.topk(k, sorted=False).indices[:, :, None] + piles * torch.arange(depth)
+    columns = torch.cat(
+        [chosen.flatten(1), torch.arange(piles * depth, width).expand(count, -1)], 1
+    )
+    return columns.gather(1, scores.gather(1, columns).topk(k).indices)
 
 
 @serial_kernels()

@@ -3,17 +3,23 @@
 import numpy as np
 
 from objatlas.core.types import Floats, Ints
-from objatlas.numeric.nearest import Device, neighbours
+from objatlas.numeric.approximate import near_neighbours
+from objatlas.numeric.nearest import Device
 
 
 def ward_merges(
-    x: Floats, weights: Floats | None = None, candidates: int = 8, device: Device = "cpu"
+    x: Floats,
+    weights: Floats | None = None,
+    candidates: int = 8,
+    device: Device = "cpu",
+    most_exact: int | None = None,
 ) -> Ints:
     """The (n - 1, 2) merges of weighted rows; merge i makes node n + i.
 
     Each round merges every pair of clusters that are each other's cheapest partner. Ward's cost
     never falls on merging, so this gives the tree of merging one pair at a time. Partners are
     sought among the `candidates` nearest centres, in either direction; n - 1 makes it exact.
+    While there are more clusters than `most_exact`, a few of those centres may be missed.
     """
     n = len(x)
     centres = np.array(x, np.float32)
@@ -21,7 +27,7 @@ def ward_merges(
     nodes = np.arange(n)
     merges = np.empty((n - 1, 2), np.int64)
     while len(nodes) > 1:
-        indices, distances = neighbours(centres, candidates, device)
+        indices, distances = near_neighbours(centres, candidates, device, most_exact)
         costs = distances / (1 / sizes[:, None] + 1 / sizes[indices])
         a, b = _mutually_cheapest(indices, costs)
         done = n - len(nodes)

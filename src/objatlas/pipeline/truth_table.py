@@ -6,6 +6,7 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
+from objatlas.core.bulk import in_bulk
 from objatlas.core.errors import ObjatlasError
 from objatlas.pipeline.path_index import PathIndex
 
@@ -33,6 +34,7 @@ class _Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
+@in_bulk()
 def read_claims(path: Path, index: PathIndex, column: str | None) -> list[Claim]:
     """The column of paths is the one that names the most items, so its heading is free."""
     try:
@@ -45,7 +47,7 @@ def read_claims(path: Path, index: PathIndex, column: str | None) -> list[Claim]
     width = max((len(row.cells) for row in rows), default=0)
     if width < 2:
         raise ObjatlasError(f"{path} needs two columns: each path or row number, and its class")
-    naming = [{row.cell(c) for row in rows if index.matches(row.cell(c))} for c in range(width)]
+    naming = [set(filter(index.matches, {row.cell(c) for row in rows})) for c in range(width)]
     if not any(naming):
         example = next(row for row in reversed(rows) if len(row.cells) == width)
         raise ObjatlasError(
