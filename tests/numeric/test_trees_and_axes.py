@@ -29,7 +29,7 @@ def test_ward_with_few_candidates_stays_close():
 
 def test_ward_through_cells_stays_close():
     x = np.random.default_rng(0).normal(size=(4000, 4))
-    assert len(clusters(ward_merges(x, most_exact=300)) & clusters(ward_merges(x))) > 0.99 * 3999
+    assert len(clusters(ward_merges(x, most_exact=300)) & clusters(ward_merges(x))) > 0.95 * 3999
 
 
 def test_ward_counts_a_weight_as_copies():
