@@ -25,6 +25,11 @@ def make_folders(data: Path, here: Path, rng: np.random.Generator) -> None:
     for count in (1, 30, 100, 300, 1000):
         link_folder(pictures[:count], here / f"pictures-{count}")
     link_folder(pictures[-20:], here / "new")
+    for count in (20, 200):
+        for part in ("JPEGImages", "Annotations"):
+            (folder := here / f"voc-{count}" / part).mkdir(parents=True)
+            for file in sorted((data / "voc2007" / part).iterdir())[:count]:
+                (folder / file.name).symlink_to(file.resolve())
     kinds = {
         name: list(rng.permutation(class_files(data, name)))
         for name in ("motorbikes", "faces", "airplanes", "cars", "clutter")

@@ -54,6 +54,15 @@ def discovery() -> Iterator[Job]:
                 f"discover {source} --out out {flags}",
                 f"objatlas.discover('{source}', 'out', {options})",
             )
+    for size in (20, 200):
+        source, boxes = f"voc-{size}/JPEGImages", f"voc-{size}/Annotations"
+        yield Job(
+            "`--boxes`",
+            f"{size:,}",
+            (notebook[0], notebook[1].format(source)),
+            f"discover {source} --out out --boxes {boxes}",
+            f"objatlas.discover('{source}', 'out', boxes='{boxes}')",
+        )
     for size in BOXED:
         yield Job(
             "`--scheduler`, on the same cores",

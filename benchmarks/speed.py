@@ -44,7 +44,8 @@ class Bench:
             "NUMBA_CPU_FEATURES": "",
         }
         with patch.dict(os.environ, held):
-            self.discover(self.folder(30))  # which compiles the kernels for it
+            self.discover(few := self.folder(30))  # Both sides compile their kernels for it.
+            run_process(RECIPE, few)
             source = self.folder(1000)
             show("1000 pictures on AVX2, recipe", peer := run_process(RECIPE, source))
             show("1000 pictures on AVX2, command", ours := self.discover(source), peer)
