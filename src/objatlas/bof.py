@@ -8,7 +8,6 @@ import os
 import threading
 from collections.abc import Sequence
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -18,6 +17,7 @@ from scipy.sparse import csr_array, issparse
 
 from objatlas.core.errors import UsageError
 from objatlas.core.options import Categorising, Coding, Counting, Extraction, Method, Normalisation
+from objatlas.core.paths import user_path
 from objatlas.core.types import Features, Floats, Frames, Ints, Pixels, Rows
 from objatlas.features import bags, local, sift
 from objatlas.features.histograms import Normaliser, count_words
@@ -82,7 +82,7 @@ def _read(image: ImageLike, side: int | None = None) -> tuple[Pixels, tuple[int,
     """Pixels, which a large file's may be shrunk to `side`, and the full width and height."""
     if isinstance(image, str | os.PathLike):
         with _reading, decoder_settings():
-            picture = read_picture(Path(image).expanduser(), side)
+            picture = read_picture(user_path(image), side)
         return picture.pixels, (picture.width, picture.height)
     pixels = np.asarray(image)
     if (

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.io import loadmat
 
 from objatlas.core.errors import ObjatlasError
+from objatlas.core.paths import user_path
 from objatlas.core.types import Floats
 from objatlas.pipeline.scan import scan
 
@@ -93,7 +94,7 @@ def caltech256_20(data: Path) -> DataSet:
 def landscapes(data: Path, own: Path | None = None) -> DataSet:
     """The user's own folder, or the natural scenes of the Intel image classification set."""
     if own:
-        folder = Path(own).expanduser()
+        folder = user_path(own)
         return DataSet(folder, [file.path for file in scan(folder)])
 
     def holds_them(folder: Path) -> bool:

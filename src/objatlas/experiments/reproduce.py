@@ -8,6 +8,7 @@ from typing import Any
 
 from objatlas.core.errors import ObjatlasError, UsageError
 from objatlas.core.options import Reproducing
+from objatlas.core.paths import user_path
 from objatlas.experiments import (
     blob_retrieval,
     datasets,
@@ -52,7 +53,7 @@ def reproduce(
 
     `options` are the command's. Calling again does only what is left.
     """
-    chosen, data, to = Reproducing(**options), Path(data).expanduser(), Path(to).expanduser()
+    chosen, data, to = Reproducing(**options), user_path(data), user_path(to)
     if name not in _NAMES:
         raise UsageError(f"the experiment must be one of {', '.join(_NAMES)}, not {name!r}")
     if chosen.small and name != "r-caltech":

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from objatlas.core.errors import ObjatlasError
 from objatlas.core.options import DEFAULT_MODEL
+from objatlas.core.paths import user_path
 
 PINNED_REVISIONS = {
     DEFAULT_MODEL: "0d9846e56b43a21fa46d7f3f5070f0506a5795a9",
@@ -30,7 +31,7 @@ class ModelFiles:
 
 
 def locate_model(name: str) -> ModelFiles:
-    folder = Path(name).expanduser()
+    folder = user_path(name)
     if folder.is_dir():
         for file in FILES:
             if not (folder / file).is_file():

@@ -55,7 +55,7 @@ def segment(paths: PathLike | Iterable[PathLike], to: PathLike, **options: Any) 
     if not given:
         raise UsageError("there is nothing to segment: give a picture or a folder")
     sources = list_sources([user_path(path) for path in given])
-    jobs = plan([source for source in sources if not source.reason], Path(to).expanduser())
+    jobs = plan([source for source in sources if not source.reason], user_path(to))
     outcomes = {source.path: Outcome(source.path, reason=source.reason) for source in sources}
     method = getattr(segmentation, chosen.method)
     key = json.dumps([version("objatlas"), chosen.method, chosen.arguments], default=str)

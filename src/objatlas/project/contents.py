@@ -132,7 +132,7 @@ class Contents:
         return summary_text(self.path, self._result, self.last_run)
 
     def __repr__(self) -> str:
-        items, categories = len(self._result.entries), len(self._result.categories)
+        items, categories = len(self._result.entries), len(self._result.sizes())
         return f"<Project {str(self.path)!r}: {items} items, {categories} categories>"
 
     def _repr_html_(self) -> str:
